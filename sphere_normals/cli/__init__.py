@@ -1,0 +1,1 @@
+"""The `sphere-normals` command."""

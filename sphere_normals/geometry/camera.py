@@ -1,0 +1,90 @@
+"""The pinhole camera with lens distortion. Pixel centres lie at integers."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from sphere_normals.geometry.vector import Vec3
+
+
+class Rays(NamedTuple):
+    """Each pixel's ray, scaled to z = 1, and how it changes one pixel to the right and one pixel down."""
+
+    direction: Vec3
+    right: Vec3
+    down: Vec3
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics and the image size that they hold for. `matrix` and `distortion` may have batch axes.
+
+    `distortion` is OpenCV's (k1, k2, p1, p2[, k3[, k4, k5, k6]]).
+    """
+
+    matrix: Float[Array | np.ndarray, "*batch 3 3"]
+    width: int = field(metadata={"static": True})
+    height: int = field(metadata={"static": True})
+    distortion: Float[Array | np.ndarray, "*batch coefficients"] | None = None
+
+    @staticmethod
+    def from_field_of_view(fov_deg: float, width: int, height: int) -> Camera:
+        """A centred camera with square pixels that sees `fov_deg` along the image's longer side."""
+        focal = max(width, height) / 2 / math.tan(math.radians(fov_deg) / 2)
+        matrix = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]], np.float32)
+        return Camera(matrix, width, height)
+
+    def scaled(self, x: float, y: float, width: int, height: int) -> Camera:
+        """The camera of the image magnified by (x, y) about its top left corner, then cut or padded to a size."""
+        gain = np.array([[x], [y], [1]], np.float32)
+        shift = np.array([[0, 0, (x - 1) / 2], [0, 0, (y - 1) / 2], [0, 0, 0]], np.float32)
+        return replace(self, matrix=self.matrix * gain + shift, width=width, height=height)
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The camera of the same view at another size."""
+        return self.scaled(width / self.width, height / self.height, width, height)
+
+    def unproject(self, column: Float[Array, "#h #w"], row: Float[Array, "#h #w"]) -> Vec3:
+        """The rays through the given pixel positions, scaled to z = 1, of shape (*batch, h, w)."""
+        k = jnp.asarray(self.matrix)[..., None, None]
+        y = (row - k[..., 1, 2, :, :]) / k[..., 1, 1, :, :]
+        x = (column - k[..., 0, 2, :, :] - k[..., 0, 1, :, :] * y) / k[..., 0, 0, :, :]
+        x, y = jnp.broadcast_arrays(x, y)
+        if self.distortion is not None:
+            x, y = _undistort(x, y, jnp.asarray(self.distortion))
+        return Vec3(x, y, jnp.ones_like(x))
+
+    def pixels(self) -> tuple[Float[Array, "1 w"], Float[Array, "h 1"]]:
+        return jnp.arange(self.width, dtype=jnp.float32)[None], jnp.arange(self.height, dtype=jnp.float32)[:, None]
+
+    def rays(self) -> Rays:
+        pixels = self.pixels()
+        one, zero = jax.tree.map(jnp.ones_like, pixels), jax.tree.map(jnp.zeros_like, pixels)
+        direction, right = jax.jvp(self.unproject, pixels, (one[0], zero[1]))
+        return Rays(direction, right, jax.jvp(self.unproject, pixels, (zero[0], one[1]))[1])
+
+
+def _undistort(seen_x: Array, seen_y: Array, coefficients: Float[Array, "*batch n"]) -> tuple[Array, Array]:
+    """Inverts the Brown-Conrady model by fixed-point iteration."""
+    known = [value[..., None, None] for value in jnp.unstack(coefficients, axis=-1)]
+    k1, k2, p1, p2, k3, k4, k5, k6 = known + [jnp.zeros(())] * (8 - len(known))
+
+    def improve(_: int, point: tuple[Array, Array]) -> tuple[Array, Array]:
+        x, y = point
+        r2 = x * x + y * y
+        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        radial = jnp.maximum(radial, 0.25)  # Past the calibrated field the polynomial may cross zero.
+        return (
+            (seen_x - 2 * p1 * x * y - p2 * (r2 + 2 * x * x)) / radial,
+            (seen_y - 2 * p2 * x * y - p1 * (r2 + 2 * y * y)) / radial,
+        )
+
+    return jax.lax.fori_loop(0, 12, improve, (seen_x, seen_y))

@@ -1,0 +1,81 @@
+"""Coarser grids for depth maps with holes and jumps."""
+
+import functools
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from sphere_normals.geometry.filters import DOWN, RIGHT, correlate, shift
+
+_SAME_SURFACE = 0.04  # The relative step in depth that counts as a jump.
+
+
+def pad_to_multiple(image: Float[Array, "... h w"], multiple: int, mode: str = "constant") -> Array:
+    """Pads the bottom and the right, so that pixel coordinates keep their meaning."""
+    padding = [(0, 0)] * (image.ndim - 2) + [(0, -size % multiple) for size in image.shape[-2:]]
+    return jnp.pad(image, padding, mode)
+
+
+def _cells(image: Float[Array, "... h w"], factor: int) -> list[Array]:
+    """One coarse image for each place in a cell of `factor` x `factor` pixels, row by row."""
+    image = pad_to_multiple(image, factor)
+    *batch, height, width = image.shape
+    image = image.reshape(*batch, height // factor, factor, width // factor, factor)
+    return [image[..., row, :, column] for row in range(factor) for column in range(factor)]
+
+
+def _total(terms: list[Array]) -> Array:
+    return functools.reduce(jnp.add, terms)
+
+
+def mean_pool(image: Float[Array, "... h w"], factor: int) -> Float[Array, "... h/factor w/factor"]:
+    return _total(_cells(pad_to_multiple(image, factor, "edge"), factor)) / factor**2
+
+
+def repeat(image: Float[Array, "... h w"], factor: int) -> Float[Array, "... h*factor w*factor"]:
+    return image.repeat(factor, RIGHT).repeat(factor, DOWN)
+
+
+def _gentler_slope(image: Array, axis: int) -> Array:
+    """Of the steps to the two neighbours the smaller, which is the one that crosses no jump."""
+    ahead, behind = shift(image, 1, axis) - image, image - shift(image, -1, axis)
+    slope = jnp.where(jnp.abs(ahead) < jnp.abs(behind), ahead, behind)
+    return jnp.where(jnp.abs(slope) < _SAME_SURFACE * image, slope, 0)
+
+
+def pool_inverse_depth(inverse_depth: Float[Array, "... h w"], factor: int) -> Float[Array, "... h/factor w/factor"]:
+    """Each cell's inverse depth at its centre, from one surface: neither holes nor the far side of a jump mix in."""
+    if factor == 1:
+        return inverse_depth
+    cells = _cells(inverse_depth, factor)
+    mean = _total(cells) / jnp.maximum(_total([(cell > 0) * 1.0 for cell in cells]), 1)
+    # The value nearest the mean lies on the larger surface. The bias breaks ties alike at any scale of depth.
+    typical, nearest = jnp.zeros_like(mean), jnp.full_like(mean, jnp.inf)
+    for cell in cells:
+        gap = jnp.where(cell > 0, jnp.abs(cell - mean * 1.000123), jnp.inf)
+        typical, nearest = jnp.where(gap < nearest, cell, typical), jnp.minimum(gap, nearest)
+
+    weights = [jnp.clip(2 - 2 * jnp.abs(cell / jnp.maximum(typical, 1e-20) - 1) / _SAME_SURFACE, 0, 1) for cell in cells]
+    count = jnp.maximum(_total(weights), 1)
+    pooled = _total([weight * cell for weight, cell in zip(weights, cells, strict=True)]) / count
+    # A partly filled cell's mean belongs to its centroid: move it along the slope to the cell's centre.
+    centred = pooled
+    for axis, place in ((RIGHT, lambda index: index % factor), (DOWN, lambda index: index // factor)):
+        offset = _total([weight * ((place(index) + 0.5) / factor - 0.5) for index, weight in enumerate(weights)])
+        centred -= _gentler_slope(pooled, axis) * offset / count
+    return centred
+
+
+def _smooth(image: Array) -> Array:
+    return correlate(correlate(image, (0.25, 0.5, 0.25), RIGHT), (0.25, 0.5, 0.25), DOWN)
+
+
+def fill_holes(value: Float[Array, "... h w"], weight: Float[Array, "... h w"]) -> Float[Array, "... h w"]:
+    """Push-pull interpolation: where `weight` is under 1, blends in the mean of ever wider surroundings."""
+    height, width = value.shape[-2:]
+    coarse_weight = mean_pool(weight, 2)
+    coarse = mean_pool(value * weight, 2) / jnp.maximum(coarse_weight, 1e-9)
+    if max(height, width) > 2:
+        coarse = fill_holes(coarse, jnp.minimum(4 * coarse_weight, 1))
+    around = _smooth(repeat(coarse, 2)[..., :height, :width]) / _smooth(jnp.ones((height, width)))
+    return weight * value + (1 - weight) * around

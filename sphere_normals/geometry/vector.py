@@ -1,0 +1,114 @@
+"""Fields of 3-vectors, held as three arrays.
+
+A trailing axis of length 3 defeats the CPU's vector units, so inner loops use `Vec3`, and only the public
+interface is channels last.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Vec3:
+    """Vectors or RGB colours. Arithmetic is per component, and a plain array acts on all three."""
+
+    x: Float[Array, "..."]
+    y: Float[Array, "..."]
+    z: Float[Array, "..."]
+
+    @staticmethod
+    def of(array: Float[ArrayLike, "... 3"] | tuple[float, float, float]) -> Vec3:
+        return Vec3(*jnp.unstack(jnp.asarray(array, jnp.float32), axis=-1))
+
+    def stack(self) -> Float[Array, "... 3"]:
+        return jnp.stack(jnp.broadcast_arrays(*self.parts), axis=-1)
+
+    @property
+    def parts(self) -> tuple[Array, Array, Array]:
+        return self.x, self.y, self.z
+
+    def map(self, function: Callable[..., Array], *others: Vec3 | ArrayLike) -> Vec3:
+        columns = [other.parts if isinstance(other, Vec3) else (other,) * 3 for other in others]
+        return Vec3(*map(function, self.parts, *columns))
+
+    def __add__(self, other: Vec3 | ArrayLike) -> Vec3:
+        return self.map(operator.add, other)
+
+    def __sub__(self, other: Vec3 | ArrayLike) -> Vec3:
+        return self.map(operator.sub, other)
+
+    def __mul__(self, other: Vec3 | ArrayLike) -> Vec3:
+        return self.map(operator.mul, other)
+
+    def __truediv__(self, other: Vec3 | ArrayLike) -> Vec3:
+        return self.map(operator.truediv, other)
+
+    def __neg__(self) -> Vec3:
+        return self.map(operator.neg)
+
+    def __getitem__(self, index: Any) -> Vec3:
+        return self.map(lambda part: part[index])
+
+    def where(self, keep: ArrayLike, otherwise: Vec3 | ArrayLike) -> Vec3:
+        return self.map(lambda mine, other: jnp.where(keep, mine, other), otherwise)
+
+    def sum(self) -> Array:
+        return self.x + self.y + self.z
+
+    def max(self) -> Array:
+        return jnp.maximum(jnp.maximum(self.x, self.y), self.z)
+
+    def min(self) -> Array:
+        return jnp.minimum(jnp.minimum(self.x, self.y), self.z)
+
+    def dot(self, other: Vec3) -> Array:
+        return (self * other).sum()
+
+    def cross(self, other: Vec3) -> Vec3:
+        return Vec3(
+            self.y * other.z - self.z * other.y,
+            self.z * other.x - self.x * other.z,
+            self.x * other.y - self.y * other.x,
+        )
+
+    def length(self) -> Array:
+        """The floor keeps the gradient finite at the zero vector."""
+        return jnp.sqrt(jnp.maximum(self.dot(self), 1e-24))
+
+    def unit(self) -> Vec3:
+        return self * (1 / self.length())
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Basis:
+    """Three orthonormal axes, each given in the outer frame."""
+
+    x: Vec3
+    y: Vec3
+    z: Vec3
+
+    @staticmethod
+    def of(outer_from_inner: Float[Array, "... 3 3"]) -> Basis:
+        return Basis(*(Vec3.of(outer_from_inner[..., column]) for column in range(3)))
+
+    @staticmethod
+    def around(z: Vec3) -> Basis:
+        """Some basis whose third axis is the unit vector `z`."""
+        x = Vec3.of((1, 0, 0)).where(jnp.abs(z.x) < 0.7, Vec3.of((0, 1, 0))).cross(z).unit()
+        return Basis(x, z.cross(x), z)
+
+    def inward(self, vector: Vec3) -> Vec3:
+        return Vec3(self.x.dot(vector), self.y.dot(vector), self.z.dot(vector))
+
+    def outward(self, vector: Vec3) -> Vec3:
+        return self.x * vector.x + self.y * vector.y + self.z * vector.z

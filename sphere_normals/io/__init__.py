@@ -1,0 +1,1 @@
+"""Files: images, intrinsics, frame folders and pictures."""

@@ -1,0 +1,1 @@
+"""Procedural rooms and simulated depth cameras in pure JAX: a key in, an example out."""

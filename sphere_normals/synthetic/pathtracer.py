@@ -1,0 +1,74 @@
+"""An unbiased path tracer, up to its number of bounces.
+
+At each vertex one ray aims at a light and one follows the BRDF. Both collect whatever glows where they land,
+weighted by the balance heuristic, so lamps, the sun and the sky through a window need no code of their own.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from sphere_normals.geometry.vector import Vec3
+from sphere_normals.synthetic.raycast import cast
+from sphere_normals.synthetic.reflectance import reflect, scatter
+from sphere_normals.synthetic.scene import Lights, Scene, Surface, take, trace
+from sphere_normals.synthetic.shapes import box_span, reciprocal
+
+
+class _Path(NamedTuple):
+    surface: Surface
+    direction: Vec3
+    throughput: Vec3
+    radiance: Vec3
+
+
+def _aim(dice: Float[Array, "4 ..."], lights: Lights, origin: Vec3) -> Vec3:
+    """The direction to a uniform point inside a random light's box."""
+    box = take(lights.boxes, (jnp.cumsum(lights.share)[:-1] <= dice[3][..., None]).sum(-1))
+    return (box.center + box.axes.outward(box.half * (Vec3(*dice[:3]) * 2 - 1)) - origin).unit()
+
+
+def _aim_density(lights: Lights, origin: Vec3, direction: Vec3) -> Array:
+    """The density of `_aim` over directions: the volume that a thin cone cuts from each box, over the box's."""
+    density = jnp.zeros(())
+    for light, share in enumerate(lights.share):
+        box = take(lights.boxes, jnp.asarray(light))
+        start, heading = box.axes.inward(origin - box.center), box.axes.inward(direction)
+        near, far = box_span(start, reciprocal(heading), box.half)
+        cone = jnp.where(far > near, (far - near) * (far * far + far * near + near * near) / 3, 0)
+        density += share * cone / jnp.maximum(8 * box.half.x * box.half.y * box.half.z, 1e-12)
+    return density
+
+
+def reflected_light(key: PRNGKeyArray, scene: Scene, surface: Surface, direction: Vec3, bounces: int) -> Vec3:
+    """One sample of the radiance that each surface reflects back along its ray."""
+    shape = surface.hit.distance.shape
+
+    def bounce(path: _Path, step: tuple[PRNGKeyArray, Array]) -> tuple[_Path, None]:
+        (key, depth), surface, to_eye = step, path.surface, -path.direction
+        dice = jax.random.uniform(key, (8, *shape))
+        # Russian roulette, from the third vertex on.
+        survival = jnp.where(depth < 2, 1, jnp.clip(3 * path.throughput.max(), 0.05, 1))
+        throughput = (path.throughput / survival).where(surface.hit.found & (dice[7] < survival), 0.0)
+
+        def weigh(toward: Vec3) -> tuple[Vec3, Array, Array]:
+            value, density = reflect(surface, to_eye, toward)
+            return throughput * value, density + 1e-12, density + _aim_density(scene.lights, surface.point, toward)
+
+        aimed = _aim(dice[:4], scene.lights, surface.point)
+        carried, _, both = weigh(aimed)
+        hit = cast(scene.shapes, surface.point, aimed, carried.max() > 0)
+        glow = take(scene.materials.emission, hit.shape).where(hit.found, scene.sky)
+        radiance = path.radiance + glow * carried / (both + 1e-12)
+
+        scattered = scatter(dice[4:7], surface, to_eye)
+        carried, density, both = weigh(scattered)
+        onward = trace(scene, surface.point, scattered, carried.max() > 0)
+        radiance += onward.emission * carried / (both + 1e-12)
+        return _Path(onward, scattered, carried / density, radiance), None
+
+    black = Vec3.of(jnp.zeros((*shape, 3)))
+    steps = jax.random.split(key, bounces), jnp.arange(bounces)
+    return jax.lax.scan(bounce, _Path(surface, direction, black + 1.0, black), steps)[0].radiance

@@ -1,0 +1,185 @@
+"""What each kind of room holds, and where each thing belongs."""
+
+from collections.abc import Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from sphere_normals.synthetic import fixtures, furniture, props
+from sphere_normals.synthetic.materials import Finish
+from sphere_normals.synthetic.parts import Builder
+
+
+class Place(IntEnum):
+    WALL = 0  # With its back to any wall.
+    MIDDLE = auto()  # Away from the walls, and square to them.
+    FLOOR = auto()  # Anywhere, at any angle.
+    CEILING = auto()
+    BESIDE = auto()  # This and the rest are relative to a parent.
+    OVER = auto()
+    FACING = auto()
+    AROUND = auto()  # Drawn up to one of its sides.
+    ON = auto()  # On one of its tops, facing the same way.
+    STREWN = auto()  # On one of its tops, at any angle.
+
+
+class Item(NamedTuple):
+    kinds: tuple[Builder, ...]  # One of them is drawn.
+    place: Place
+    copies: int = 1
+    children: Sequence["Item"] = ()
+    chance: float = 1.0
+    alike: bool = False  # Whether the copies are a matching set.
+
+
+class Plan(NamedTuple):
+    side: tuple[float, float]  # The least and greatest length of a wall, in metres.
+    floors: tuple[Finish, Finish, Finish]
+    walls: tuple[Finish, Finish, Finish]
+    items: Sequence[Item]
+
+
+_ORNAMENTS = (props.vase, props.pot_plant, props.book_pile, props.packet, props.trinket, props.bowl, props.bottle)
+_DISHES = (props.mug, props.bowl, props.bottle, props.bottle, props.packet, props.trinket)
+_STATIONERY = (props.papers, props.book_pile, props.mug, props.packet, props.cable, props.trinket, props.bottle)
+_TOILETRIES = (props.bottle, props.bottle, props.packet, props.folded_towels, props.mug)
+_LITTER = (props.carton, props.bag, props.junk, props.laundry, props.waste_bin, furniture.stool, props.trinket)
+_CHAIRS = (furniture.chair, furniture.chair, furniture.cantilever_chair)
+
+
+def _strewn(kinds: tuple[Builder, ...], copies: int) -> Item:
+    return Item(kinds, Place.STREWN, copies, chance=0.9)
+
+
+def _bookshelf(rows: int, ornaments: int) -> Item:
+    contents = [Item((props.book_row,), Place.ON, rows), _strewn(_ORNAMENTS, ornaments)]
+    return Item((furniture.bookshelf,), Place.WALL, children=contents)
+
+
+def _shelves(place: Place, things: tuple[Builder, ...], copies: int) -> Item:
+    return Item((fixtures.wall_shelves,), place, children=[_strewn(things, copies)])
+
+
+def _desk(place: Place) -> Item:
+    equipment = [
+        Item((props.monitor,), Place.ON, 2, chance=0.75),
+        Item((props.keyboard, props.laptop), Place.ON),
+        Item((furniture.office_chair, furniture.office_chair, furniture.chair), Place.AROUND),
+        _strewn(_STATIONERY, 12),
+    ]
+    return Item((furniture.desk,), place, children=equipment)
+
+
+def _counter(place: Place, *neighbours: Item) -> Item:
+    things = [Item((props.appliance,), Place.ON), _strewn(_DISHES, 11), *neighbours]
+    return Item((furniture.counter,), place, children=things)
+
+
+def _room(*items: Item) -> list[Item]:
+    """The window comes first: the shell is cut where it lands."""
+    dressing = [
+        Item((fixtures.curtain,), Place.BESIDE, 2, chance=0.6, alike=True),
+        Item((fixtures.blinds,), Place.OVER, chance=0.25),
+    ]
+    return [
+        Item((fixtures.window,), Place.WALL, children=dressing),
+        Item((fixtures.ceiling_lamp,), Place.CEILING, 2, alike=True),
+        *items[:2],
+        Item((fixtures.door,), Place.WALL),
+        *items[2:],
+        Item((fixtures.pillar, fixtures.radiator), Place.WALL, 2, chance=0.6),
+        Item((fixtures.picture, fixtures.picture, fixtures.poster), Place.WALL, 5),
+        Item((props.rug,), Place.MIDDLE, chance=0.6),
+        Item(_LITTER, Place.FLOOR, 6, chance=0.7),
+        Item((furniture.person,), Place.FLOOR, chance=0.12),
+    ]
+
+
+_PAINTED = (Finish.PLASTER, Finish.PLASTER, Finish.PLASTER)
+
+# fmt: off
+PLANS = {
+    "living room": Plan((3.6, 6), (Finish.PLANKS, Finish.PLANKS, Finish.CARPET), _PAINTED, _room(
+        Item((furniture.sofa,), Place.WALL, children=[
+            Item((props.pillow,), Place.ON, 3),
+            _strewn((props.bag, props.laundry, props.book_pile), 1),
+            Item((furniture.coffee_table,), Place.FACING, children=[_strewn(_ORNAMENTS + _DISHES, 9)]),
+            Item((furniture.night_stand,), Place.BESIDE, children=[
+                Item((props.table_lamp,), Place.ON), _strewn(_ORNAMENTS, 2),
+            ]),
+            Item((furniture.floor_lamp, props.tall_plant), Place.BESIDE),
+            _shelves(Place.OVER, _ORNAMENTS, 7),
+        ]),
+        Item((furniture.sideboard,), Place.WALL, children=[
+            Item((props.television,), Place.ON), _strewn(_ORNAMENTS, 6),
+        ]),
+        _bookshelf(8, 7),
+        Item((furniture.armchair, furniture.cantilever_chair), Place.FLOOR, 2),
+        Item((furniture.dining_table,), Place.MIDDLE, chance=0.6, children=[
+            Item(_CHAIRS, Place.AROUND, 4, alike=True), _strewn(_DISHES + _ORNAMENTS, 9),
+        ]),
+        Item((furniture.dresser, furniture.sideboard), Place.WALL, children=[_strewn(_ORNAMENTS, 7)]),
+        _bookshelf(6, 6),
+        Item((props.tall_plant, furniture.floor_lamp), Place.WALL, 3),
+    )),
+    "bedroom": Plan((3.2, 5), (Finish.PLANKS, Finish.CARPET, Finish.CARPET), _PAINTED, _room(
+        Item((furniture.bed,), Place.WALL, children=[
+            Item((props.pillow,), Place.ON, 3),
+            _strewn((props.laundry, props.bag, props.book_pile, props.folded_towels, props.laptop), 4),
+            Item((furniture.night_stand,), Place.BESIDE, 2, alike=True, children=[
+                Item((props.table_lamp,), Place.ON), _strewn(_ORNAMENTS, 3),
+            ]),
+            _shelves(Place.OVER, _ORNAMENTS, 8),
+        ]),
+        Item((furniture.wardrobe,), Place.WALL, children=[_strewn((props.carton, props.bag), 2)]),
+        Item((furniture.dresser,), Place.WALL, children=[
+            Item((fixtures.mirror,), Place.OVER, chance=0.6), _strewn(_ORNAMENTS + _TOILETRIES, 9),
+        ]),
+        _desk(Place.WALL),
+        _bookshelf(7, 8),
+        Item((fixtures.coats, props.tall_plant, furniture.floor_lamp), Place.WALL, 3),
+        Item((furniture.armchair, furniture.cantilever_chair), Place.FLOOR),
+    )),
+    "kitchen": Plan((3.2, 5.2), (Finish.TILE, Finish.PLANKS, Finish.PAINT), _PAINTED, _room(
+        _counter(
+            Place.WALL,
+            Item((fixtures.wall_cabinet,), Place.OVER),
+            Item((furniture.sink,), Place.BESIDE),
+            Item((furniture.refrigerator,), Place.BESIDE),
+        ),
+        _counter(Place.WALL, _shelves(Place.OVER, _DISHES, 10)),
+        _counter(Place.WALL, Item((fixtures.wall_cabinet,), Place.OVER)),
+        Item((furniture.dining_table,), Place.MIDDLE, children=[
+            Item(_CHAIRS, Place.AROUND, 5, alike=True), _strewn(_DISHES + _ORNAMENTS, 14),
+        ]),
+        Item((furniture.bookshelf,), Place.WALL, children=[_strewn(_DISHES, 14)]),
+        Item((fixtures.hanging_towel, props.tall_plant, props.waste_bin), Place.WALL, 3),
+    )),
+    "bathroom": Plan((2.4, 3.4), (Finish.TILE, Finish.TILE, Finish.PAINT), (Finish.TILE, *_PAINTED[:2]), _room(
+        Item((furniture.bathtub,), Place.WALL, children=[
+            Item((fixtures.shower_curtain,), Place.OVER, chance=0.7), _strewn((props.bottle,), 7),
+        ]),
+        Item((furniture.sink,), Place.WALL, children=[
+            Item((fixtures.mirror,), Place.OVER),
+            Item((furniture.filing_cabinet,), Place.BESIDE, children=[_strewn(_TOILETRIES, 8)]),
+        ]),
+        Item((furniture.toilet,), Place.WALL, children=[
+            _shelves(Place.OVER, _TOILETRIES, 12), Item((props.waste_bin,), Place.BESIDE),
+        ]),
+        Item((furniture.bookshelf,), Place.WALL, children=[_strewn(_TOILETRIES, 16)]),
+        _shelves(Place.WALL, _TOILETRIES, 12),
+        Item((fixtures.hanging_towel, fixtures.hanging_towel, fixtures.coats), Place.WALL, 4),
+        Item((props.bottle, props.laundry, props.packet), Place.FLOOR, 6),
+    )),
+    "office": Plan((3.4, 7.5), (Finish.CARPET, Finish.PAINT, Finish.PLANKS), _PAINTED, _room(
+        _desk(Place.WALL),
+        _desk(Place.MIDDLE),
+        _desk(Place.WALL),
+        _bookshelf(8, 4),
+        Item((fixtures.whiteboard,), Place.WALL),
+        Item((furniture.filing_cabinet,), Place.WALL, 2, children=[_strewn((props.appliance, *_STATIONERY), 3)]),
+        Item((furniture.filing_cabinet, props.carton), Place.FLOOR, 2),
+        _shelves(Place.WALL, (props.book_row, props.packet), 7),
+        Item((props.tall_plant, fixtures.coats, furniture.wardrobe), Place.WALL, 3),
+    )),
+}
+# fmt: on

@@ -1,0 +1,152 @@
+"""A random furnished room with its shell, materials and lights."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from sphere_normals.geometry.vector import Basis, Vec3
+from sphere_normals.synthetic.catalogue import PARTS, SLOTS, VARIANTS, Models, catalogue
+from sphere_normals.synthetic.labels import LABELS
+from sphere_normals.synthetic.layout import Layout, furnish
+from sphere_normals.synthetic.materials import Finish, Materials, draw_materials
+from sphere_normals.synthetic.parts import SHARP
+from sphere_normals.synthetic.plans import PLANS
+from sphere_normals.synthetic.scene import Lights, Scene, take
+from sphere_normals.synthetic.shapes import Shapes
+
+INSTANCES = PARTS + SLOTS + 1  # Instance numbers stay under this; 0 is nothing.
+WINDOW_INSTANCE = PARTS + 1
+_WALL = 0.2
+_SUN, _SUN_DISTANCE, _SUN_RADIUS = PARTS - 1, 60.0, 0.8  # The sun is a glowing ball, the last part of the shell.
+_LAMPS = 4
+
+
+class Room(NamedTuple):
+    scene: Scene
+    kind: Int[Array, ""]  # An index into `PLANS`.
+    size: Float[Array, "3"]  # Half width, half depth and height.
+    layout: Layout
+
+
+class _Parts(NamedTuple):
+    center: Array
+    rotation: Array
+    half: Array
+    radius: Array
+    finish: Array
+    identity: Array
+    label: Array
+    instance: Array
+
+
+def _shell(key: PRNGKeyArray, kind: Array, size: Array, opening: tuple[Array, Array]) -> _Parts:
+    """Floor, ceiling, walls around the window's opening, skirting boards, the ground outside, and the sun."""
+    floor_key, wall_key, dice_key = jax.random.split(key, 3)
+    floor = jax.random.choice(floor_key, jnp.array([plan.floors for plan in PLANS.values()])[kind])
+    wall = jax.random.choice(wall_key, jnp.array([plan.walls for plan in PLANS.values()])[kind])
+    dice = jax.random.uniform(dice_key, (4,))
+    (x, y, z), (left, _, sill), (right, _, head) = size, *opening
+    far_x, far_y, top, skirt, board = x + _WALL, y + _WALL, z + _WALL, 0.04 + 0.1 * dice[0], 0.012
+    azimuth, elevation = 2.6 * (dice[1] - 0.5), 0.2 + 0.8 * dice[2]
+    sun = jnp.array([jnp.sin(azimuth), -jnp.cos(azimuth), jnp.tan(elevation)]) * jnp.cos(elevation) * _SUN_DISTANCE
+    accent_wall = jnp.where(dice[3] < 0.3, 4, 2)
+    rows = [  # Lowest corner, highest corner, finish, the part whose material it takes, class, instance.
+        ((-far_x, -far_y, -_WALL), (far_x, far_y, 0), floor, 0, "floor", 1),
+        ((-far_x, -far_y, z), (far_x, far_y, top), Finish.CERAMIC, 1, "ceiling", 2),
+        ((-far_x, -far_y, -_WALL), (-x, far_y, top), wall, 2, "wall", 3),
+        ((x, -far_y, -_WALL), (far_x, far_y, top), wall, 2, "wall", 4),
+        ((-far_x, y, -_WALL), (far_x, far_y, top), wall, accent_wall, "wall", 5),
+        ((-far_x, -far_y, -_WALL), (left, -y, top), wall, 2, "wall", 6),
+        ((right, -far_y, -_WALL), (far_x, -y, top), wall, 2, "wall", 6),
+        ((left - 0.05, -far_y, -_WALL), (right + 0.05, -y, sill), wall, 2, "wall", 6),
+        ((left - 0.05, -far_y, head), (right + 0.05, -y, top), wall, 2, "wall", 6),
+        ((-far_x, -y, -_WALL), (board - x, y, skirt), Finish.PAINT, 9, "wall", 3),
+        ((x - board, -y, -_WALL), (far_x, y, skirt), Finish.PAINT, 9, "wall", 4),
+        ((-x, y - board, -_WALL), (x, far_y, skirt), Finish.PAINT, 9, "wall", 5),
+        ((-x, -far_y, -_WALL), (x, board - y, skirt), Finish.PAINT, 9, "wall", 6),
+        ((-9, -y - 9, -0.3), (9, -y - 0.1, -0.05), Finish.TILE, 13, "window", WINDOW_INSTANCE),
+        ((-9, -y - 2.5 - 6 * dice[0], -0.3), (9, -y - 2.3 - 6 * dice[0], 1.8), Finish.TILE, 14, "window", WINDOW_INSTANCE),
+        (sun - _SUN_RADIUS, sun + _SUN_RADIUS, Finish.GLOW, _SUN, "window", WINDOW_INSTANCE),
+    ]
+    lows, highs, finish, identity, classes, instance = zip(*rows, strict=True)
+    low, high = (jnp.stack([jnp.array(corner) for corner in corners]) for corners in (lows, highs))
+    return _Parts(
+        (low + high) / 2,
+        jnp.broadcast_to(jnp.eye(3), (PARTS, 3, 3)),
+        (high - low) / 2,
+        jnp.full((PARTS, 3), SHARP).at[_SUN].set(_SUN_RADIUS),
+        jnp.array(finish).at[1].set(Finish.PLASTER),
+        jnp.array(identity),
+        jnp.array([LABELS[name] for name in classes]),
+        jnp.array(instance),
+    )
+
+
+def _contents(models: Models, matches: Array, layout: Layout) -> _Parts:
+    cos, sin, zero = jnp.cos(layout.yaw), jnp.sin(layout.yaw), jnp.zeros(SLOTS)
+    turn = jnp.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], 1).reshape(SLOTS, 3, 3)
+    each = jnp.ones(PARTS, jnp.int32)
+    return _Parts(
+        layout.position[:, None] + jnp.einsum("sij,spj->spi", turn, models.center, precision="highest"),
+        jnp.einsum("sij,spjk->spik", turn, models.rotation, precision="highest"),
+        layout.placed[:, None, None] * models.half,
+        jnp.asarray(models.radius),
+        jnp.asarray(models.finish),
+        # A pillar is painted like the walls.
+        jnp.where(models.label[:, None] == LABELS["wall"], 2, (1 + matches[:, None]) * PARTS + models.matches),
+        each * models.label[:, None],
+        each * (WINDOW_INSTANCE + jnp.arange(SLOTS)[:, None]),
+    )
+
+
+def _lights(shapes: Shapes, materials: Materials, sky: Vec3, opening: tuple[Array, Array]) -> Lights:
+    """The window, the sun and the strongest lamps."""
+    half = shapes.half
+    intensity = materials.emission * 2 * (half.x * half.y + half.y * half.z + half.z * half.x) * 0.8
+    strongest = jax.lax.top_k(intensity.sum().ravel(), _LAMPS + 1)[1]
+    boxes, intensity = take((shapes, intensity), strongest)
+    low, high = opening
+    window = Shapes(Vec3.of((low + high) / 2), Basis.of(jnp.eye(3)), Vec3.of((high - low) / 2), Vec3.of([SHARP] * np.ones(3)))
+    daylight = sky * 2 * window.half.x * window.half.z
+    boxes, intensity = jax.tree.map(jnp.append, (window, daylight), (boxes, intensity))
+    # The sun reaches few points of a room, however strong it is.
+    share = jnp.sqrt(jnp.minimum(intensity.sum(), 3 * daylight.sum()))
+    return Lights(boxes, intensity, share / share.sum())
+
+
+def random_room(key: PRNGKeyArray, lamps_on: bool = True) -> Room:
+    """A living room, bedroom, kitchen, bathroom or office. The lamps' state changes nothing else."""
+    keys = iter(jax.random.split(key, 9))
+    all_models, all_slots = jax.tree.map(jnp.asarray, catalogue())
+    kind = jax.random.randint(next(keys), (), 0, len(PLANS))
+    shortest, longest = jnp.array([plan.side for plan in PLANS.values()])[kind]
+    size = jax.random.uniform(
+        next(keys), (3,), minval=jnp.array([shortest / 2] * 2 + [2.45]), maxval=jnp.array([longest / 2] * 2 + [3.1])
+    )
+
+    slots = jax.tree.map(lambda column: column[kind], all_slots)
+    choice = jax.random.categorical(next(keys), jnp.log(slots.odds))[slots.matches]
+    variant = jax.random.randint(next(keys), (SLOTS,), 0, VARIANTS)[slots.matches]
+    scale = jax.random.uniform(next(keys), (SLOTS,), minval=0.92, maxval=1.08)[slots.matches]
+    models = jax.tree.map(lambda column: column[choice, variant], all_models)
+    lengths = {name: getattr(models, name) for name in ("low", "high", "tops", "center", "half", "radius")}
+    models = models._replace(**jax.vmap(lambda sizes, by: jax.tree.map(by.__mul__, sizes))(lengths, scale))
+
+    layout = furnish(next(keys), size, slots, models)
+    opening = layout.low[0] + jnp.array([0.02, -_WALL, 0.02]), layout.high[0] - 0.02
+    shell, contents = _shell(next(keys), kind, size, opening), _contents(models, slots.matches, layout)
+    parts = jax.tree.map(lambda first, rest: jnp.concatenate([first[None], rest]), shell, contents)
+    shapes = Shapes(Vec3.of(parts.center), Basis.of(parts.rotation), Vec3.of(parts.half), Vec3.of(parts.radius))
+
+    material_key, weather_key = jax.random.split(next(keys))
+    materials = draw_materials(material_key, parts.finish, parts.identity)
+    brightness, blue, clear = jax.random.uniform(weather_key, (3,))
+    sky = (Vec3.of((-0.3, -0.1, 0.15)) * blue + 1) * 2 * 6**brightness
+    sunlight = Vec3.of((1, 0.93, 0.8)) * jnp.maximum(24 * clear - 10, 0) * (_SUN_DISTANCE / _SUN_RADIUS) ** 2 / jnp.pi
+    emission = (materials.emission * lamps_on).map(lambda lamps, sun: lamps.at[0, _SUN].set(sun), sunlight)
+    materials = materials._replace(emission=emission)
+    scene = Scene(shapes, materials, parts.label, parts.instance, _lights(shapes, materials, sky, opening), sky)
+    return Room(scene, kind, size, layout)

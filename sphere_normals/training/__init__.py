@@ -1,0 +1,1 @@
+"""Training: presets, the input stream, the sharded step, checkpoints and the loop."""
