@@ -60,7 +60,8 @@ def gated_mean(values: Sequence[Array], weight: Float[Array, "... h w"], gates: 
     sums = jnp.stack([weight, *(value * weight for value in values)])
     for _ in range(rounds):
         sums = spread_along(spread_along(sums, gates.right, RIGHT), gates.down, DOWN)
-    return list(sums[1:] / jnp.maximum(sums[0], 1e-20))
+    weight, *totals = jnp.unstack(sums)
+    return [total / jnp.maximum(weight, 1e-20) for total in totals]
 
 
 def gated_integral(
@@ -72,6 +73,6 @@ def gated_integral(
     """
     for slope, gate, axis in zip(slopes, gates, (RIGHT, DOWN), strict=True):
         climb = jnp.cumsum(slope, axis) - slope / 2
-        weight, total = spread_along(jnp.stack([weight, weight * (value - climb)]), gate, axis)
+        weight, total = jnp.unstack(spread_along(jnp.stack([weight, weight * (value - climb)]), gate, axis))
         value = total / weight + climb
     return value

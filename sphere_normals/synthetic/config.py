@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from sphere_normals.errors import require_range
+
 Quality = Literal["directional", "local", "training", "outdoor", "full"]
 SensorKind = Literal["structured-light", "active-stereo", "time-of-flight", "phone-lidar"]
 
 
 @dataclass(frozen=True)
 class RenderConfig:
-    quality: Quality = "full"
+    quality: from sphere_normals.errors import require_range
+
+Quality = "full"
     """directional: fixed lights; local: the room's lights, no shadows; training: quick shadows;
     outdoor: path traced daylight; full: path traced daylight and lamps."""
     width: int = 640
@@ -20,3 +24,10 @@ class RenderConfig:
     """Reflections a path, where path traced."""
     views: int = 32
     """Cameras tried in each room. The one that sees the most objects is kept, so fewer give barer pictures."""
+
+    def __post_init__(self) -> None:
+        require_range("width", self.width, 16, 2048)
+        require_range("height", self.height, 16, 2048)
+        require_range("samples", self.samples, 1, 65536)
+        require_range("bounces", self.bounces, 1, 64)
+        require_range("views", self.views, 1, 1024)

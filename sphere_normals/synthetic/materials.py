@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from sphere_normals.geometry.vector import Vec3
+from sphere_normals.synthetic.traits import Ranges, Traits
 
 
 class Finish(IntEnum):
@@ -52,7 +53,6 @@ class Materials(NamedTuple):
     dropout: Array  # How badly the surface returns a depth camera's light, 0 to 1.
 
 
-# Each trait is drawn between two bounds, uniformly or, for `_LOGARITHMIC` ones, uniformly in the logarithm.
 _PLAIN = {
     "hue": (0, 0.68), "saturation": (-0.2, 0.9), "value": (0.1, 0.9), "contrast": (0, 0.12), "recolor": (0, 0),
     "emission": (0, 0), "gloss": (0, 0.04), "roughness": (0.15, 0.5), "tile_u": (50, 50), "tile_v": (50, 50),
@@ -68,7 +68,7 @@ _WOVEN = {
     "value": (0.04, 0.85), "contrast": (-0.1, 0.4), "recolor": (-1.5, 0.6), "gloss": (0, 0), "tile_u": (0.04, 3),
     "tile_v": (0.04, 3), "patchwork": (-1, 1), "grain_u": (0.01, 0.15), "grain_v": (0.01, 0.15), "sharpness": (1, 6),
 }  # fmt: skip
-_FINISHES: dict[Finish, dict[str, tuple[float, float]]] = {
+_FINISHES: dict[Finish, Ranges] = {
     Finish.PLASTER: {"saturation": (-0.3, 0.4), "value": (0.45, 0.9), "gloss": (0, 0.01)},
     Finish.PAINT: {"saturation": (-0.7, 0.6), "value": (0.2, 1.3), "gloss": (0, 0.08), "roughness": (0.06, 0.4)},
     Finish.WOOD: _WOOD,
@@ -105,7 +105,7 @@ _FINISHES: dict[Finish, dict[str, tuple[float, float]]] = {
     Finish.LEAF: {"hue": (0.2, 0.38), "saturation": (0.6, 0.95), "value": (0.06, 0.35), "contrast": (0.1, 0.5)},
     Finish.GLOW: {"hue": (0.06, 0.14), "saturation": (0, 0.45), "value": (0.8, 0.9), "emission": (6, 25)},
 }  # fmt: skip
-_BOUNDS = np.array([[(_PLAIN | _FINISHES[finish])[trait] for trait in _PLAIN] for finish in Finish], np.float32)
+_TRAITS = Traits(_PLAIN, [_FINISHES[finish] for finish in Finish], _LOGARITHMIC)
 
 
 def _rgb(hue: Array, saturation: Array, value: Array) -> Vec3:
@@ -116,12 +116,7 @@ def _rgb(hue: Array, saturation: Array, value: Array) -> Vec3:
 def draw_materials(key: PRNGKeyArray, finish: Int[Array, "..."], identity: Int[Array, "..."]) -> Materials:
     """A material for each finish. Parts that share `identity`, a number under their count, get the same draw."""
     chance = jax.random.uniform(key, (finish.size, len(_PLAIN) + 3))[identity]
-    bounds = jnp.asarray(_BOUNDS)[finish]
-    trait = {}
-    for index, name in enumerate(_PLAIN):
-        low, high, share = bounds[..., index, 0], bounds[..., index, 1], chance[..., index]
-        # A bound below 0 makes 0 itself likely: plain grey, no second colour.
-        trait[name] = low * (high / low) ** share if name in _LOGARITHMIC else jnp.maximum(low + (high - low) * share, 0)
+    trait = _TRAITS.draw(finish, chance)
     color = _rgb(trait.pop("hue"), trait.pop("saturation"), jnp.minimum(trait.pop("value"), 0.9))
     other, recolor = _rgb(chance[..., -1], chance[..., -2], 0.9 * chance[..., -3]), trait.pop("recolor")
     accent = color * (1 - trait.pop("contrast")) * (1 - recolor) + other * recolor

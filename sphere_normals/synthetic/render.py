@@ -72,6 +72,10 @@ def tone_map(radiance: Vec3) -> UInt8[Array, "h w 3"]:
     return jnp.round(255 * (1 - jnp.exp(-exposed.stack().clip(0))) ** (1 / 2.2)).astype(jnp.uint8)
 
 
+def room_key(seed: int, index: int | Array) -> PRNGKeyArray:
+    return jax.random.fold_in(jax.random.key(seed), index)
+
+
 def stage(key: PRNGKeyArray, config: RenderConfig) -> tuple[Scene, View]:
     """The room and the camera of `render`. They depend neither on the quality nor, at one aspect, on the size."""
     room = random_room(jax.random.fold_in(key, 0), lamps_on=config.quality != "outdoor")

@@ -10,13 +10,9 @@ from safetensors.numpy import load_file, save_file
 
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.synthetic.config import RenderConfig
-from sphere_normals.synthetic.render import Rendering, render
+from sphere_normals.synthetic.render import Rendering, render, room_key
 
 _HALF_PRECISION = ("normals", "dropout")
-
-
-def room_key(seed: int | jax.Array, index: int | jax.Array) -> jax.Array:
-    return jax.random.fold_in(jax.random.key(seed), index)
 
 
 class RoomCache:

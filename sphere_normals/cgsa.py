@@ -1,0 +1,72 @@
+"""Confidence guided semantic attention: Algorithm 1 of Li et al., ECCV 2020, without its HW x HW matrix."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+_QUERIES, _KEYS = 256, 1024  # One block of distances is 1 MB.
+
+
+def nearest_trusted(features: Float[Array, "n e"], doubtful: Bool[Array, "n"]) -> Int[Array, "n"]:
+    """Ψ, lines 3 to 11: for each doubtful position the trusted one of the nearest features, and the first of equals.
+
+    Any other position, and every position if none is trusted, maps to itself. Positions are sorted by trust and
+    compared block by block, so the time follows doubtful x trusted and the memory is linear.
+    """
+    size = len(doubtful)
+    queries, keys = min(_QUERIES, size), min(_KEYS, size)
+    doubted, trusted = doubtful.sum(), size - doubtful.sum()
+    asking = jnp.nonzero(doubtful, size=size + -size % queries, fill_value=size)[0]
+    offered = jnp.nonzero(~doubtful, size=size + -size % keys, fill_value=size)[0]
+
+    # |a - b|² = |a|² + |b|² - 2ab cancels badly unless the features are centred, and in float32.
+    features = features.astype(jnp.float32)
+    features -= features.mean(0)
+    candidates = features.at[offered].get(mode="fill", fill_value=0)
+    half_norms = jnp.where(offered < size, (candidates**2).sum(1) / 2, jnp.inf)
+
+    def match_block(block: Array, matches: Array) -> Array:
+        rows = jax.lax.dynamic_slice_in_dim(asking, block * queries, queries)
+        query = features.at[rows].get(mode="clip")
+
+        def scores(key_block: Array) -> Float[Array, "keys queries"]:
+            key, half_norm = (jax.lax.dynamic_slice_in_dim(x, key_block * keys, keys) for x in (candidates, half_norms))
+            return half_norm[:, None] - jnp.matmul(key, query.T, precision="highest")
+
+        def improve(key_block: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
+            score = scores(key_block)
+            lowest = score.min(0)  # Two plain reductions vectorise; `argmin` does not.
+            place = jnp.where(score == lowest, jnp.arange(keys, dtype=jnp.float32)[:, None], keys - 1).min(0)
+            found = offered[key_block * keys + place.astype(jnp.int32)]
+            return jnp.minimum(lowest, best[0]), jnp.where(lowest < best[0], found, best[1])
+
+        nothing = jnp.full_like(query[:, 0], jnp.inf), rows
+        return matches.at[rows].set(jax.lax.fori_loop(0, -(-trusted // keys), improve, nothing)[1], mode="drop")
+
+    return jax.lax.fori_loop(0, -(-doubted // queries), match_block, jnp.arange(size) + jnp.zeros_like(doubted))
+
+
+@jax.jit
+def cgsa(
+    color_features: Float[Array, "*batch h w e"],
+    depth_features: Float[Array, "*batch h w d"],
+    confidence: Float[Array, "*batch h w 1"],
+) -> Float[Array, "*batch h w d"]:
+    """Equation 1: blends each doubtful depth feature with the trusted one whose colour features are nearest.
+
+    A position is doubtful where its confidence is under 1, so the confidence must reach exactly 1 somewhere; with no
+    trusted position the input comes back. The mask and the match carry no gradient.
+    """
+    grid = depth_features.shape[:-1]
+    if len(grid) < 2 or color_features.shape[:-1] != grid or confidence.shape != (*grid, 1):
+        shapes = ", ".join(str(x.shape) for x in (color_features, depth_features, confidence))
+        raise ValueError(f"expected shapes (..., H, W, E), (..., H, W, D) and (..., H, W, 1), but got {shapes}")
+    color, depth, trust = (
+        x.reshape(math.prod(grid[:-2]), grid[-2] * grid[-1], x.shape[-1])
+        for x in (color_features, depth_features, confidence)
+    )
+    matches = jax.vmap(nearest_trusted)(jax.lax.stop_gradient(color), jax.lax.stop_gradient(trust[..., 0]) < 1)
+    reference = jax.vmap(lambda features, match: features[match])(depth, matches)
+    return (depth + (1 - trust) * (reference - depth)).reshape(depth_features.shape).astype(depth_features.dtype)

@@ -1,0 +1,34 @@
+"""What the numbers in colour and depth arrays mean. For NumPy and JAX arrays alike."""
+
+from typing import Any
+
+import numpy as np
+
+from sphere_normals.errors import InputError
+
+_SATURATED = 65535
+
+
+def color_as_bytes(color: Any) -> Any:
+    """Colour on the scale of 0 to 255."""
+    if color.dtype == np.uint8:
+        return color
+    if color.dtype == np.uint16:
+        return color / 257
+    if color.dtype.kind in "iub":
+        raise InputError(f"colour must be uint8, uint16 or float, not {color.dtype}")
+    return color * 255
+
+
+def default_units_per_metre(depth: Any) -> float:
+    return 1000.0 if depth.dtype.kind in "iu" else 1.0
+
+
+def depth_as_metres(depth: Any, units_per_metre: float | None = None) -> Any:
+    """Float32 metres with every kind of hole as 0. By default integers are millimetres and floats metres."""
+    if depth.dtype.itemsize == 1:
+        raise InputError(f"depth of type {depth.dtype} is a picture of depth, not a measurement")
+    metres = depth.astype(np.float32) / (units_per_metre or default_units_per_metre(depth))
+    # The largest 16-bit value marks a hole, also where the caller has already divided it by 1000.
+    saturated = (depth == _SATURATED) | (abs(metres - _SATURATED / 1000) < 1e-4)
+    return depth.__array_namespace__().where((metres > 0) & (metres < np.inf) & ~saturated, metres, 0)

@@ -1,0 +1,67 @@
+"""Rendering a labelled frame folder."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from sphere_normals.errors import InputError
+from sphere_normals.example import Example
+from sphere_normals.io.files import write_json
+from sphere_normals.io.images import as_millimetres, write_png
+from sphere_normals.io.intrinsics import write_matrix
+from sphere_normals.io.outputs import claim_folder
+from sphere_normals.jobs.workers import each
+from sphere_normals.synthetic.config import RenderConfig, SensorKind
+from sphere_normals.synthetic.dataset import labelled_frame, sensor_kind
+from sphere_normals.synthetic.labels import CLASSES, boundaries
+from sphere_normals.synthetic.render import room_key
+from sphere_normals.synthetic.sensor import SENSOR_KINDS
+
+_MAX_THREADS = 8
+
+
+def _coded_normals(frame: Example) -> np.ndarray:
+    coded = np.round(32767.5 * (frame.target_normals.clip(-1, 1) + 1)) * (frame.target_depth > 0)[..., None]
+    return coded.astype(np.uint16)
+
+
+_IMAGES: dict[str, Callable[[Any], Any]] = {
+    "color": lambda frame: frame.color,
+    "depth": lambda frame: as_millimetres(frame.depth),
+    "target_depth": lambda frame: as_millimetres(frame.target_depth),
+    "target_normals": _coded_normals,
+    "labels": lambda frame: frame.labels,
+    "instances": lambda frame: frame.instances,
+    "boundaries": lambda frame: np.asarray(boundaries(frame.instances)) * np.uint8(255),
+}
+
+
+def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 0, sensor: SensorKind | None = None) -> None:
+    """Writes frames 0 to `count` - 1. Frames that an earlier call with the same settings finished are kept."""
+    stems = [f"{index:06}" for index in range(count)]
+    meta = claim_folder(out, "render", [out / name for name in (*_IMAGES, "intrinsics", "intrinsics.txt")])
+    settings = asdict(config) | {"seed": seed, "sensor": sensor}
+    if meta.setdefault("settings", settings) != settings:
+        raise InputError(f"{out}: holds rooms rendered with other settings, {meta['settings']}; choose another --out")
+    keys = jax.vmap(lambda index: room_key(seed, index))(np.arange(count))
+    kinds = jax.vmap(lambda key: sensor_kind(key, sensor))(keys).tolist()
+    sensors = meta.get("sensors", {}) | {stem: SENSOR_KINDS[kind] for stem, kind in zip(stems, kinds, strict=True)}
+    write_json(out / "meta.json", meta | {"classes": CLASSES, "sensors": sensors})
+    compiling = threading.Lock()
+
+    def write(index: int) -> None:
+        with compiling:
+            compiled = labelled_frame.lower(keys[0], config, sensor).compile()
+        frame = jax.device_get(compiled(keys[index]))
+        for name, make in _IMAGES.items():
+            write_png(out / name / f"{stems[index]}.png", make(frame))
+        write_matrix(out / "intrinsics" / f"{stems[index]}.txt", frame.camera.matrix)  # Last: it marks the frame whole.
+
+    missing = [index for index, stem in enumerate(stems) if not (out / "intrinsics" / f"{stem}.txt").exists()]
+    list(each(write, missing, "rendering", threads=min(os.cpu_count() or 1, _MAX_THREADS)))

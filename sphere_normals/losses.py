@@ -1,0 +1,38 @@
+"""Losses for each pixel. Callers mask them, after putting something harmless where there is no target."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+Map = Float[Array, "..."]
+
+
+def masked_mean(values: Map, mask: Bool[Array, "..."]) -> Float[Array, ""]:
+    """The sum under the mask over the count of all pixels, so that equal shards of a batch average exactly."""
+    return jnp.where(mask, values, 0).mean()
+
+
+def tempered_angle_loss(angle: Map, expected: Map) -> Map:
+    """The angle over the root of its expected size.
+
+    Each pixel's best answer is that of the plain angle, but hopeless pixels no longer drown the gradient.
+    """
+    return angle * jax.lax.rsqrt(jax.lax.stop_gradient(expected) + 0.03)
+
+
+def calibration_loss(angle: Map, expected: Map) -> Map:
+    """The negative log likelihood of an exponential law, which is least when `expected` is the mean angle."""
+    expected += 1e-3
+    return jax.lax.stop_gradient(angle) / expected + jnp.log(expected)
+
+
+def depth_loss(depth: Map, target: Map) -> Map:
+    """Relative error, which counts in full up to about 2% and as its root beyond."""
+    error = jnp.abs(jnp.log(depth / target))
+    return jnp.sqrt(1 + error / 0.02) - 1
+
+
+def confidence_loss(logit: Map, sensor_depth: Map, target_depth: Map) -> Map:
+    """Cross-entropy against the sensor's true error: trusted up to 1% of the depth, and not at all from 3%."""
+    deserved = jnp.clip((0.03 - jnp.abs(sensor_depth / target_depth - 1)) / 0.02, 0, 1)
+    return jax.nn.softplus(logit) - deserved * logit

@@ -1,0 +1,41 @@
+"""The RGB-D network's options. Free of JAX, so that the command line starts quickly."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sphere_normals.errors import InputError, require_range
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    """Widths are channels at strides 2, 4, 8, ... of the working grid."""
+
+    widths: tuple[int, ...] = (32, 64, 96, 128)
+    """Of the depth encoder and the normal decoder."""
+    color_widths: tuple[int, ...] = (16, 32, 48, 64)
+    """Of the colour encoder."""
+    depth_widths: tuple[int, ...] = (16, 32, 48, 64)
+    """Of the depth decoder."""
+    blocks: tuple[int, ...] = (1, 1, 1, 2)
+    """Residual blocks at each stride, in the depth encoder and in the normal decoder."""
+    working_pixels: int = 320 * 240
+    """Larger depth maps are pooled by the whole factor that brings them nearest to this."""
+    head: Literal["ray-angles", "fixed-angles", "vector"] = "ray-angles"
+    """Two angles about the viewing ray, two angles in the paper's fixed frame, or three numbers in R³."""
+    cgsa: bool = True
+    confidence: bool = True
+    """Whether trust in the sensor is learned. If not, every measured pixel is trusted."""
+    fusion: bool = True
+    """Whether the two decoders scale and shift each other's features."""
+
+    def __post_init__(self) -> None:
+        levels = (self.widths, self.color_widths, self.depth_widths, self.blocks)
+        require_range("the number of widths", len(self.widths), 3, 7)
+        if any(len(sizes) != len(self.widths) or min(sizes) < 1 for sizes in levels) or self.widths[-1] % 4:
+            raise InputError("widths and blocks must be positive and equal in number, the last width a multiple of 4")
+        require_range("working_pixels", self.working_pixels, 32 * 32, 2048 * 2048)
+
+    @property
+    def stride(self) -> int:
+        """The working grid's sides are multiples of this."""
+        return 2 ** len(self.widths)

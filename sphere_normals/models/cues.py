@@ -1,0 +1,74 @@
+"""What the network is told about a depth map. Nothing here changes when all depths are scaled."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from sphere_normals.geometry.camera import Camera, Rays
+from sphere_normals.geometry.filters import DOWN, RIGHT, shift
+from sphere_normals.geometry.planes import PlaneFit, fit_planes, invert
+from sphere_normals.geometry.pooling import fill_holes, mean_pool, pool_inverse_depth
+from sphere_normals.models.layers import Features, as_features, space_to_depth
+
+
+class Cues(NamedTuple):
+    features: list[Features]  # At strides 2 and 4.
+    fits: list[PlaneFit]  # A small window at stride 1, and a small and a wide one at stride 2.
+    rays: Rays
+    measured: Float[Array, "b h w"]  # 1 or 0.
+    log_depth: Float[Array, "b h w"]  # In units of `scale`, with the holes filled smoothly.
+    scale: Float[Array, "b 1 1"]  # The harmonic mean of the measured depths; 0 if there are none.
+
+
+def _squash(x: Array) -> Array:
+    """Linear near 0, and bounded by ±3."""
+    return x * jax.lax.rsqrt(1 + x * x / 9)
+
+
+def _slope(inverse_depth: Array, axis: int, pixel: Array) -> Array:
+    """The tangent of the surface's slant between each pixel and the next, if both are measured."""
+    ahead = shift(inverse_depth, 1, axis)
+    change = 2 * (inverse_depth - ahead) / jnp.maximum(inverse_depth + ahead, 1e-20)
+    return jnp.where((ahead > 0) & (inverse_depth > 0), change / pixel, 0)
+
+
+def _describe(fit: PlaneFit, inverse_depth: Array) -> list[Array]:
+    offset = jnp.where(inverse_depth > 0, inverse_depth * invert(fit.inverse_depth) - 1, 0)
+    return [*(fit.normal * jnp.minimum(8 * fit.support, 2)).parts, 2 * fit.support - 1, _squash(150 * offset)]
+
+
+def depth_cues(inverse_depth: Float[Array, "b h w"], camera: Camera) -> Cues:
+    measured = (inverse_depth > 0).astype(jnp.float32)
+    count = measured.sum((1, 2), keepdims=True)
+    scale = count * invert(inverse_depth.sum((1, 2), keepdims=True))
+    fine = inverse_depth * scale
+    half = pool_inverse_depth(fine, 2)
+    quarter = pool_inverse_depth(half, 2)
+    rays, half_rays, quarter_rays = (camera.resized(*x.shape[:0:-1]).rays() for x in (fine, half, quarter))
+    fits = [fit_planes(fine, rays, 1), fit_planes(half, half_rays, 1), fit_planes(half, half_rays, 3)]
+    log_depth = fill_holes(-jnp.log(jnp.where(fine > 0, fine, 1)), measured)
+
+    slopes = _slope(fine, RIGHT, rays.right.x), _slope(fine, DOWN, rays.down.y)
+    jumps = _squash(0.05 * jnp.hypot(*slopes))
+    pixels = as_features([1 - measured, *map(_squash, slopes), jumps])
+    half_log_depth = mean_pool(log_depth, 2)
+    cells = as_features(
+        [
+            *_describe(fits[1], half),
+            *_describe(fits[2], half),
+            *(2 * part for part in half_rays.direction.parts[:2]),
+            _squash(2 * half_log_depth),
+        ]
+    )
+    # In a hole, the way the fill slopes is all that tells the network what its own depth is added to.
+    filled = jnp.exp(-mean_pool(half_log_depth, 2))
+    wide = [
+        *_describe(fit_planes(quarter, quarter_rays, 3), quarter),
+        _squash(_slope(filled, RIGHT, quarter_rays.right.x) / 2),
+        _squash(_slope(filled, DOWN, quarter_rays.down.y) / 2),
+        100 * quarter_rays.right.x - 1.5,
+    ]
+    features = [jnp.concatenate([space_to_depth(pixels), cells], -1), as_features(wide)]
+    return Cues(features, fits, rays, measured, log_depth, scale)

@@ -1,0 +1,92 @@
+"""From the decoders' features to normals, depth and expected error on the working grid."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from sphere_normals.geometry.filters import Gates, gated_integral, gated_mean
+from sphere_normals.geometry.planes import slopes_from_normal
+from sphere_normals.geometry.pooling import repeat
+from sphere_normals.geometry.sphere import face_camera, fixed_chart, ray_chart, vector_from_angles
+from sphere_normals.geometry.vector import Vec3
+from sphere_normals.models.cues import Cues
+from sphere_normals.models.layers import SMALL, Features
+
+Map = Float[Array, "b h w"]
+
+
+class Maps(nn.Module):
+    """`count` images at twice the features' resolution."""
+
+    count: int
+
+    @nn.compact
+    def __call__(self, x: Features) -> list[Map]:
+        batch, height, width, _ = x.shape
+        cells = nn.Dense(4 * self.count, kernel_init=SMALL, name="project")(x)
+        maps = cells.reshape(batch, height, width, self.count, 2, 2).transpose(3, 0, 1, 4, 2, 5)
+        # Indexing would give each map a gradient the size of them all.
+        return list(jnp.unstack(maps.reshape(self.count, batch, 2 * height, 2 * width)))
+
+
+def _positive(x: Array) -> Array:
+    """An exponential that cannot overflow."""
+    return jnp.exp(8 * jnp.tanh(x / 8))
+
+
+class Normals(NamedTuple):
+    final: Vec3
+    direct: Vec3  # The spherical head's own answer, before plane fits are blended in.
+    expected_error: Map  # Radians.
+
+
+class NormalHead(nn.Module):
+    """Predicts a normal, blends it with the plane fits, and averages the blend up to learned creases."""
+
+    form: str
+
+    def _direct(self, x: Features, ray: Vec3) -> Vec3:
+        if self.form == "vector":
+            return (Vec3(*Maps(3, name="direct")(x)) - ray).unit()
+        azimuth, elevation = (jnp.pi * (nn.sigmoid(2 * angle) - 0.5) for angle in Maps(2, name="direct")(x))
+        if self.form == "fixed-angles":
+            return fixed_chart().outward(vector_from_angles(2 * azimuth, elevation))
+        # A little past ±π/2, so that a surface seen edge on does not saturate the sigmoid.
+        return ray_chart(ray).outward(vector_from_angles(1.3 * azimuth, 1.3 * elevation))
+
+    @nn.compact
+    def __call__(self, x: Features, cues: Cues) -> Normals:
+        direct = self._direct(x, cues.rays.direction)
+        *votes, right, down, sureness, error = Maps(len(cues.fits) + 4, name="mixing")(x)
+        blend = direct
+        for fit, vote in zip(cues.fits, votes, strict=True):
+            factor = vote.shape[-1] // fit.support.shape[-1]
+            offer = (fit.normal * fit.support**2).map(lambda part, factor=factor: repeat(part, factor))
+            blend += offer * _positive(2 * vote - 1)
+        blend = blend.unit()
+
+        gates = Gates(nn.sigmoid(3 * right), nn.sigmoid(3 * down))
+        mean = Vec3(*gated_mean(blend.parts, _positive(2 * sureness), gates, rounds=2))
+        final = face_camera(mean, cues.rays.direction)
+
+        # Disagreement among the votes is evidence of error that the features cannot hold.
+        doubts = jax.lax.stop_gradient((1 - mean.dot(mean), 1 - final.dot(direct)))
+        gains = self.param("doubt_gains", nn.initializers.constant(0.05), (len(doubts),))
+        error += sum(gain * (jnp.log(jnp.abs(doubt) + 1e-4) + 4) for gain, doubt in zip(gains, doubts, strict=True))
+        return Normals(final, direct, jnp.pi / 2 * nn.sigmoid(error - 2))
+
+
+class DepthHead(nn.Module):
+    """Log depth: measurements and the decoder's guesses, carried along the normals up to learned jumps."""
+
+    @nn.compact
+    def __call__(self, x: Features, cues: Cues, normal: Vec3) -> Map:
+        change, trust, daring, right, down = Maps(5, name="mixing")(x)
+        measured, guessed = cues.measured * _positive(2 * trust), _positive(2 * daring - 4)
+        weight = measured + guessed
+        slopes = slopes_from_normal(jax.lax.stop_gradient(normal), cues.rays)
+        gates = Gates(nn.sigmoid(3 * right + 1), nn.sigmoid(3 * down + 1))
+        return gated_integral(cues.log_depth + 0.2 * change * guessed / weight, weight, slopes, gates)

@@ -1,0 +1,79 @@
+"""Building blocks. Resolution changes by reshapes and matrix products, which are quick on every back end."""
+
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+Features = Float[Array, "b h w c"]
+SMALL = nn.initializers.variance_scaling(0.02, "fan_in", "normal")  # For layers that should start near zero.
+
+
+def space_to_depth(x: Features) -> Float[Array, "b h/2 w/2 4*c"]:
+    batch, height, width, channels = x.shape
+    x = x.reshape(batch, height // 2, 2, width // 2, 2 * channels).swapaxes(2, 3)
+    return x.reshape(batch, height // 2, width // 2, 4 * channels)
+
+
+def depth_to_space(x: Float[Array, "b h w 4*c"]) -> Float[Array, "b 2*h 2*w c"]:
+    batch, height, width, channels = x.shape
+    x = x.reshape(batch, height, width, 2, channels // 2).swapaxes(2, 3)
+    return x.reshape(batch, 2 * height, 2 * width, channels // 4)
+
+
+def as_features(maps: Sequence[Float[Array, "b h w"]]) -> Features:
+    return jnp.stack(jnp.broadcast_arrays(*maps), axis=-1)
+
+
+class Down(nn.Module):
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        return nn.Dense(self.width, name="project")(space_to_depth(x))
+
+
+class Up(nn.Module):
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        return depth_to_space(nn.Dense(4 * self.width, name="project")(x))
+
+
+class Residual(nn.Module):
+    """Two 3x3 convolutions. Nothing is normalised, so results stay local."""
+
+    light: bool = False  # The second is 1x1, and under 32 channels, where convolutions are slow, the first too.
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        width = x.shape[-1]
+        first = nn.Dense(width, name="first") if self.light and width < 32 else nn.Conv(width, (3, 3), name="first")
+        hidden = nn.relu(first(x))
+        if self.light:
+            return x + nn.Dense(width, kernel_init=SMALL, name="second")(hidden)
+        return x + nn.Conv(width, (3, 3), kernel_init=SMALL, name="second")(hidden)
+
+
+class Context(nn.Module):
+    """Self-attention over a coarse grid: every position sees the whole frame."""
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        tokens = nn.LayerNorm(name="norm")(x).reshape(len(x), -1, x.shape[-1])
+        attention = nn.MultiHeadDotProductAttention(4, out_kernel_init=SMALL, name="attention")
+        return x + attention(tokens).reshape(x.shape)
+
+
+class MutualFusion(nn.Module):
+    """Each of two streams predicts a scale and a shift for the other, at every position."""
+
+    @nn.compact
+    def __call__(self, normal: Features, depth: Features) -> tuple[Features, Features]:
+        def transform(x: Features, guide: Features, name: str) -> Features:
+            scale, shift = (nn.Dense(x.shape[-1], kernel_init=SMALL, name=f"{name}_{part}")(guide) for part in ("scale", "shift"))
+            return x * (1 + nn.soft_sign(scale)) + shift
+
+        return transform(normal, depth, "normal"), transform(depth, normal, "depth")

@@ -1,0 +1,129 @@
+"""The RGB-D network: two encoders, CGSA between them, and two decoders that guide each other."""
+
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from sphere_normals.cgsa import cgsa
+from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.pooling import mean_pool
+from sphere_normals.geometry.vector import Vec3
+from sphere_normals.models.config import NetworkConfig
+from sphere_normals.models.cues import Cues, depth_cues
+from sphere_normals.models.heads import DepthHead, Map, Maps, NormalHead
+from sphere_normals.models.layers import Context, Down, Features, MutualFusion, Residual, Up, as_features
+
+_FIRST_CGSA_LEVEL = 2  # Stride 8: the search is quadratic in positions.
+_TRUSTED_CELL = 0.8  # A cell whose pixels have this mean confidence is trusted outright.
+
+
+class Estimate(NamedTuple):
+    normals: Vec3
+    direct_normals: Vec3
+    depth: Map  # 0 if the frame has no measurement at all, since its scale is then unknown.
+    expected_error: Map  # Radians.
+    confidence_logit: Map
+    confidence: Map
+    doubtful_share: Float[Array, "b"]  # Of the positions at CGSA's finest scale.
+
+
+def pool_confidence(confidence: Map, stride: int) -> Map:
+    """Ĉ. A plain mean would put nearly every cell just under 1, and so in doubt."""
+    for _ in range(stride.bit_length() - 1):
+        confidence = mean_pool(confidence, 2)
+    return jnp.minimum(confidence / _TRUSTED_CELL, 1)
+
+
+class ColorEncoder(nn.Module):
+    widths: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, color: Float[Array, "b h w 3"]) -> list[Features]:
+        x, levels = 4 * color - 2, []
+        for level, width in enumerate(self.widths):
+            x = Residual(light=level < 2, name=f"block{level}")(Down(width, name=f"down{level}")(x))
+            levels.append(x)
+        return levels
+
+
+class DepthEncoder(nn.Module):
+    """Encodes depth under the guidance of colour, learns where to trust it, and repairs the rest with CGSA."""
+
+    config: NetworkConfig
+
+    def _confidence(self, levels: list[Features], measured: Map) -> tuple[Map, Map]:
+        if not self.config.confidence:
+            return jnp.zeros_like(measured), measured
+        hidden = nn.Dense(8, name="confidence_fine")(levels[0]) + Up(8, name="confidence_coarse")(levels[1])
+        logit = 2 + 2 * Maps(1, name="confidence")(nn.relu(hidden))[0]
+        # A sigmoid alone never reaches 1, which CGSA takes for trust.
+        return logit, measured * jnp.clip(1.2 * nn.sigmoid(logit) - 0.1, 0, 1)
+
+    @nn.compact
+    def __call__(self, cues: Cues, colors: list[Features]) -> tuple[list[Features], Map, Map]:
+        levels: list[Features] = []
+        for level, (width, color) in enumerate(zip(self.config.widths, colors, strict=True)):
+            x = nn.Dense(width, name=f"color{level}")(color)
+            if level > 0:
+                x += Down(width, name=f"down{level}")(levels[-1])
+            if level < len(cues.features):
+                x += nn.Dense(width, name=f"cues{level}")(cues.features[level])
+            if level == _FIRST_CGSA_LEVEL:
+                logit, confidence = self._confidence(levels, cues.measured)
+            if level >= _FIRST_CGSA_LEVEL and self.config.cgsa:
+                # Among patches that look alike the nearer is likelier to lie on the same surface.
+                place = as_features([mean_pool(part, 2 << level) for part in cues.rays.direction.parts[:2]])
+                keys = jnp.concatenate([nn.standardize(color), 30 * place], -1)
+                repaired = cgsa(keys, x, pool_confidence(confidence, 2 << level)[..., None])
+                x += nn.Dense(width, name=f"repair{level}")(repaired - x)
+            for block in range(self.config.blocks[level]):
+                x = Residual(name=f"block{level}_{block}")(x)
+            levels.append(x)
+        return levels, logit, confidence
+
+
+class Decoders(nn.Module):
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(self, levels: list[Features]) -> tuple[Features, Features]:
+        normal = Context(name="context")(levels[-1])
+        depth = nn.Dense(self.config.depth_widths[-1], name="depth_start")(normal)
+        for level, skip in reversed(list(enumerate(levels))):
+            if level < len(levels) - 1:
+                width = self.config.depth_widths[level]
+                normal = Up(skip.shape[-1], name=f"normal_up{level}")(normal) + skip
+                depth = Up(width, name=f"depth_up{level}")(depth) + nn.Dense(width, name=f"depth_skip{level}")(skip)
+            for block in range(self.config.blocks[level]):
+                normal = Residual(name=f"normal_block{level}_{block}")(normal)
+            depth = Residual(light=True, name=f"depth_block{level}")(depth)
+            if self.config.fusion:
+                normal, depth = MutualFusion(name=f"fusion{level}")(normal, depth)
+        return normal, depth
+
+
+class RGBDNetwork(nn.Module):
+    """Works on a grid whose sides are multiples of `config.stride`. Black colour stands for none."""
+
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(self, color: Float[Array, "b h w 3"], inverse_depth: Map, camera: Camera) -> Estimate:
+        """`color` is 0 to 1, `inverse_depth` is 0 in holes, and `camera` has the batch axis."""
+        cues = depth_cues(inverse_depth, camera)
+        colors = ColorEncoder(self.config.color_widths, name="color_encoder")(color)
+        levels, logit, confidence = DepthEncoder(self.config, name="depth_encoder")(cues, colors)
+        normal_features, depth_features = Decoders(self.config, name="decoders")(levels)
+        normals = NormalHead(self.config.head, name="normal_head")(normal_features, cues)
+        depth = cues.scale * jnp.exp(DepthHead(name="depth_head")(depth_features, cues, normals.final))
+        doubtful = (pool_confidence(confidence, 2 << _FIRST_CGSA_LEVEL) < 1).mean((1, 2))
+        return Estimate(normals.final, normals.direct, depth, normals.expected_error, logit, confidence, doubtful)
+
+
+@jax.jit(static_argnames="config")
+def initial_params(key: PRNGKeyArray, config: NetworkConfig) -> Any:
+    blank, camera = jnp.zeros((1, config.stride, config.stride, 3)), Camera(jnp.eye(3)[None], config.stride, config.stride)
+    return RGBDNetwork(config).init(key, blank, blank[..., 0], camera)

@@ -1,0 +1,110 @@
+"""The one call: an RGB-D frame in; normals, completed depth and expected error out."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Shaped
+
+from sphere_normals.errors import InputError
+from sphere_normals.geometry.camera import Camera
+from sphere_normals.io.checks import check_camera, check_same_view, check_size
+from sphere_normals.io.units import color_as_bytes, depth_as_metres
+from sphere_normals.models.pipeline import Prediction, predict
+from sphere_normals.weights import BUNDLED, Weights, load_weights
+
+__all__ = ["Prediction", "Predictor"]
+
+Color = Shaped[np.ndarray | Array, "*batch H W 3"] | None
+Depth = Shaped[np.ndarray | Array, "*batch h w"]
+Intrinsics = Float[np.ndarray | Array, "*batch 3 3"] | Camera
+
+
+def _output_camera(color: Color, depth: Depth, intrinsics: Intrinsics) -> Camera:
+    """Checks the shapes, and gives the camera of the output grid."""
+    batch, grid = depth.shape[:-2], depth.shape[-2:]
+    if depth.ndim not in (2, 3) or 0 in depth.shape:
+        raise InputError(f"depth must be (H, W) or (B, H, W), not {depth.shape}")
+    if color is not None:
+        if color.ndim != depth.ndim + 1 or color.shape[:-3] != batch or color.shape[-1] != 3:
+            raise InputError(f"colour must be RGB, channels last, to go with depth {depth.shape}; it is {color.shape}")
+        check_same_view("colour", color.shape[-3:-1], "depth", grid)
+        check_size("depth", *grid)
+        grid = color.shape[-3:-1]
+    height, width = grid
+    check_size("the frame", height, width)
+    camera = intrinsics if isinstance(intrinsics, Camera) else Camera(intrinsics, width, height)
+    if camera.matrix.shape not in ((3, 3), (*batch, 3, 3)):
+        raise InputError(f"intrinsics must be a 3x3 matrix, or one for each frame, not {camera.matrix.shape}")
+    check_same_view("the camera", (camera.height, camera.width), "the frame", (height, width))
+    return camera.resized(width, height)
+
+
+def _flatten(camera: Camera, frames: int) -> Camera:
+    """The camera with one batch axis."""
+    matrix, distortion = camera.matrix, camera.distortion
+    if distortion is not None:
+        distortion = jnp.broadcast_to(distortion, (frames, distortion.shape[-1]))
+    return replace(camera, matrix=jnp.broadcast_to(matrix, (frames, 3, 3)), distortion=distortion)
+
+
+class Predictor:
+    """A network and its weights. Each new frame size compiles once."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.weights, self.params = weights, jax.device_put(weights.params)
+        self._compiled = jax.jit(self.apply)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str] | None = None) -> Predictor:
+        """The bundled weights, or those of a file that training wrote."""
+        return Predictor(load_weights(BUNDLED if path is None else Path(path)))
+
+    def apply(self, params: Any, color: Color, depth: Depth, intrinsics: Intrinsics) -> Prediction:
+        """The pure function, for `jit`, `vmap` and `grad`. It checks shapes, but not values."""
+        camera, batch = _output_camera(color, depth, intrinsics), depth.shape[:-2]
+        frames = math.prod(batch)
+        prediction = predict(
+            params,
+            self.weights.config,
+            None if color is None else color_as_bytes(jnp.asarray(color)).reshape(frames, *color.shape[-3:]),
+            depth_as_metres(jnp.asarray(depth)).reshape(frames, *depth.shape[-2:]),
+            _flatten(camera, frames),
+        )
+        return jax.tree.map(lambda field: field.reshape(*batch, *field.shape[1:]), prediction)
+
+    def __call__(self, color: Color, depth: Depth, intrinsics: Intrinsics) -> Prediction:
+        """Predicts for one frame, or for a batch along a leading axis, and returns NumPy arrays.
+
+        Args:
+            color: RGB as uint8, uint16 or floats from 0 to 1; or None. It may be larger than `depth`, of the same view.
+            depth: Float metres, or integer millimetres. 0, negative values, NaN, infinity and 65535 are holes.
+            intrinsics: K for the output grid, which is the colour's if there is colour; or a `Camera` of any size.
+
+        Raises:
+            InputError: If the arguments cannot describe one frame.
+        """
+        color, depth = None if color is None else np.asarray(color), np.asarray(depth)
+        if isinstance(intrinsics, Camera):
+            lens = None if intrinsics.distortion is None else np.asarray(intrinsics.distortion, np.float32).squeeze()
+            intrinsics = replace(intrinsics, matrix=np.asarray(intrinsics.matrix, np.float32), distortion=lens)
+        else:
+            intrinsics = np.asarray(intrinsics, np.float32)
+        camera = _output_camera(color, depth, intrinsics)
+        check_camera("intrinsics", camera)
+        if color is not None and color.dtype.kind == "f" and not 0 <= color.min() <= color.max() <= 1.001:
+            raise InputError("float colour must lie between 0 and 1; pass uint8 for 0 to 255")
+
+        if depth.ndim == 2 or jax.default_backend() != "cpu":
+            return jax.tree.map(np.array, self._compiled(self.params, color, depth, camera))
+        # On a CPU a batch is quickest frame by frame, and then needs neither more memory nor its own compilation.
+        cameras = jax.device_get(_flatten(camera, len(depth)))
+        frames = [jax.tree.map(lambda field, i=i: field[i], (color, depth, cameras)) for i in range(len(depth))]
+        return jax.tree.map(lambda *fields: np.stack(fields), *(self._compiled(self.params, *one) for one in frames))

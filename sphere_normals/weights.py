@@ -1,0 +1,70 @@
+"""Weights files: safetensors that carry their format version, their network's config and their origin."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import safetensors.numpy
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from sphere_normals.errors import InputError
+from sphere_normals.io.files import reading, write_whole
+from sphere_normals.models.config import NetworkConfig
+from sphere_normals.models.rgbd import initial_params
+
+FORMAT_VERSION = 1
+BUNDLED = Path(__file__).with_name("fast.safetensors")
+_HEADER = "sphere-normals"
+
+
+@dataclass(frozen=True)
+class Leg:
+    """One stretch of training."""
+
+    data: str
+    examples: int
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Weights:
+    params: Any
+    config: NetworkConfig
+    legs: tuple[Leg, ...] = ()
+    name: str = ""  # Of the file that they came from.
+
+    @property
+    def examples(self) -> int:
+        return sum(leg.examples for leg in self.legs)
+
+
+def save_weights(path: Path, weights: Weights) -> None:
+    header = {"format_version": FORMAT_VERSION, "config": asdict(weights.config), "legs": list(map(asdict, weights.legs))}
+    arrays = {name: np.ascontiguousarray(value) for name, value in flatten_dict(weights.params, sep="/").items()}
+    write_whole(path, safetensors.numpy.save(arrays, {_HEADER: json.dumps(header)}))
+
+
+def load_weights(path: Path) -> Weights:
+    """Opens a file only if it holds exactly the finite parameters that its config calls for."""
+    with reading(path, "weights", safetensors.SafetensorError, KeyError, TypeError):
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata, arrays = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if _HEADER not in metadata:
+            raise InputError(f"{path}: not a sphere-normals weights file")
+        header = json.loads(metadata[_HEADER])
+        if header["format_version"] != FORMAT_VERSION:
+            raise InputError(f"{path}: weights of format {header['format_version']} need a newer sphere-normals")
+        config = NetworkConfig(**{key: tuple(v) if isinstance(v, list) else v for key, v in header["config"].items()})
+        legs = tuple(Leg(**leg) for leg in header["legs"])
+
+    wanted = flatten_dict(jax.eval_shape(lambda: initial_params(jax.random.key(0), config)), sep="/")
+    for name in sorted(wanted.keys() | arrays.keys()):
+        expected, found = (f"{x[name].dtype}{list(x[name].shape)}" if name in x else "absent" for x in (wanted, arrays))
+        if expected != found:
+            raise InputError(f"{path}: parameter {name} is {found}, but should be {expected}")
+        if not np.isfinite(arrays[name]).all():
+            raise InputError(f"{path}: parameter {name} is not finite")
+    return Weights(unflatten_dict(arrays, sep="/"), config, legs, path.name)
