@@ -27,9 +27,9 @@ def calibration_loss(angle: Map, expected: Map) -> Map:
 
 
 def depth_loss(depth: Map, target: Map) -> Map:
-    """Relative error, which counts in full up to about 2% and as its root beyond."""
+    """Relative error, with extra weight on the first 2%, where the measured surfaces lie."""
     error = jnp.abs(jnp.log(depth / target))
-    return jnp.sqrt(1 + error / 0.02) - 1
+    return 0.5 * (jnp.sqrt(1 + error / 0.02) - 1) + 3 * error
 
 
 def confidence_loss(logit: Map, sensor_depth: Map, target_depth: Map) -> Map:

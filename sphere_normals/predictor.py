@@ -15,8 +15,8 @@ from jaxtyping import Array, Float, Shaped
 
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.io.checks import check_camera, check_same_view, check_size
-from sphere_normals.io.units import color_as_bytes, depth_as_metres
+from sphere_normals.io.checks import check_camera, check_same_view, check_size, suits
+from sphere_normals.io.units import check_color_range, color_as_bytes, depth_as_metres
 from sphere_normals.models.pipeline import Prediction, predict
 from sphere_normals.weights import BUNDLED, Weights, load_weights
 
@@ -30,7 +30,7 @@ Intrinsics = Float[np.ndarray | Array, "*batch 3 3"] | Camera
 def _output_camera(color: Color, depth: Depth, intrinsics: Intrinsics) -> Camera:
     """Checks the shapes, and gives the camera of the output grid."""
     batch, grid = depth.shape[:-2], depth.shape[-2:]
-    if depth.ndim not in (2, 3) or 0 in depth.shape:
+    if depth.ndim not in (2, 3) or 0 in depth.shape or (batch and grid[1] in (1, 3)):
         raise InputError(f"depth must be (H, W) or (B, H, W), not {depth.shape}")
     if color is not None:
         if color.ndim != depth.ndim + 1 or color.shape[:-3] != batch or color.shape[-1] != 3:
@@ -99,8 +99,12 @@ class Predictor:
             intrinsics = np.asarray(intrinsics, np.float32)
         camera = _output_camera(color, depth, intrinsics)
         check_camera("intrinsics", camera)
-        if color is not None and color.dtype.kind == "f" and not 0 <= color.min() <= color.max() <= 1.001:
-            raise InputError("float colour must lie between 0 and 1; pass uint8 for 0 to 255")
+        if color is not None:
+            check_color_range(color)
+            if suits(np.asarray(camera.matrix), depth.shape[-2:]) and not suits(
+                np.asarray(camera.matrix), color.shape[-3:-1]
+            ):
+                raise InputError("intrinsics: this K is the depth's; give the colour's, or Camera(K, width, height)")
 
         if depth.ndim == 2 or jax.default_backend() != "cpu":
             return jax.tree.map(np.array, self._compiled(self.params, color, depth, camera))

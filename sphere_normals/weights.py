@@ -42,7 +42,11 @@ class Weights:
 
 
 def save_weights(path: Path, weights: Weights) -> None:
-    header = {"format_version": FORMAT_VERSION, "config": asdict(weights.config), "legs": list(map(asdict, weights.legs))}
+    header = {
+        "format_version": FORMAT_VERSION,
+        "config": asdict(weights.config),
+        "legs": list(map(asdict, weights.legs)),
+    }
     arrays = {name: np.ascontiguousarray(value) for name, value in flatten_dict(weights.params, sep="/").items()}
     write_whole(path, safetensors.numpy.save(arrays, {_HEADER: json.dumps(header)}))
 
@@ -57,7 +61,8 @@ def load_weights(path: Path) -> Weights:
         header = json.loads(metadata[_HEADER])
         if header["format_version"] != FORMAT_VERSION:
             raise InputError(f"{path}: weights of format {header['format_version']} need a newer sphere-normals")
-        config = NetworkConfig(**{key: tuple(v) if isinstance(v, list) else v for key, v in header["config"].items()})
+        fields: dict = {name: tuple(x) if isinstance(x, list) else x for name, x in header["config"].items()}
+        config = NetworkConfig(**fields)
         legs = tuple(Leg(**leg) for leg in header["legs"])
 
     wanted = flatten_dict(jax.eval_shape(lambda: initial_params(jax.random.key(0), config)), sep="/")

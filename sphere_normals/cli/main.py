@@ -1,7 +1,7 @@
 """Parses the command line, and turns faults that users can mend into one line."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import tyro
@@ -10,7 +10,7 @@ from sphere_normals.cli.commands import Demo, Predict, Render, Train
 from sphere_normals.errors import InputError
 from sphere_normals.training.config import PRESETS
 
-_COMMANDS = {"predict": Predict, "demo": Demo, "render": Render, "train": Train}
+_COMMANDS: dict[str, Callable] = {"predict": Predict, "demo": Demo, "render": Render, "train": Train}
 
 
 def _parse(arguments: list[str]) -> Predict | Demo | Render | Train:

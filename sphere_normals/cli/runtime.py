@@ -21,10 +21,10 @@ def start_jax(training_batch: int | None = None) -> None:
     os.environ["XLA_FLAGS"] = "--xla_cpu_prefer_vector_width=512 " + os.environ.get("XLA_FLAGS", "")
     import jax
 
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("sphere-normals"))
     if training_batch:
         _keep_freed_memory()
-        if jax.config.jax_num_cpu_devices < 0 and "device_count" not in os.environ["XLA_FLAGS"]:
+        if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ["XLA_FLAGS"]:
             cores = os.cpu_count() or 1
             jax.config.update("jax_num_cpu_devices", max(n for n in range(1, cores + 1) if training_batch % n == 0))

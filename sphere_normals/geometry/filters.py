@@ -55,24 +55,28 @@ def spread_along(values: Float[Array, "c ... h w"], gate: Float[Array, "... h w"
     return jnp.moveaxis(before + after, 0, axis)
 
 
-def gated_mean(values: Sequence[Array], weight: Float[Array, "... h w"], gates: Gates, rounds: int = 1) -> list[Array]:
-    """Weighted means over the region that the gates leave open around each pixel. A second round turns corners."""
+def gated_mean(values: Sequence[Array], weight: Float[Array, "... h w"], *rounds: Gates) -> list[Array]:
+    """Weighted means over the region that the gates leave open around each pixel.
+
+    Each round runs along rows and then columns. A second one turns corners, and evens out the first one's streaks.
+    """
     sums = jnp.stack([weight, *(value * weight for value in values)])
-    for _ in range(rounds):
+    for gates in rounds:
         sums = spread_along(spread_along(sums, gates.right, RIGHT), gates.down, DOWN)
     weight, *totals = jnp.unstack(sums)
     return [total / jnp.maximum(weight, 1e-20) for total in totals]
 
 
 def gated_integral(
-    value: Float[Array, "... h w"], weight: Float[Array, "... h w"], slopes: tuple[Array, Array], gates: Gates
+    value: Float[Array, "... h w"], weight: Float[Array, "... h w"], slopes: tuple[Array, Array], *rounds: Gates
 ) -> Float[Array, "... h w"]:
     """Like `gated_mean`, but a value changes by `slopes` (rightward, downward) for each pixel that it travels.
 
     A hole is thus filled with the surface that has the given slopes and meets its rim. `weight` must be positive.
     """
-    for slope, gate, axis in zip(slopes, gates, (RIGHT, DOWN), strict=True):
-        climb = jnp.cumsum(slope, axis) - slope / 2
-        weight, total = jnp.unstack(spread_along(jnp.stack([weight, weight * (value - climb)]), gate, axis))
-        value = total / weight + climb
+    climbs = [jnp.cumsum(slope, axis) - slope / 2 for slope, axis in zip(slopes, (RIGHT, DOWN), strict=True)]
+    for gates in rounds:
+        for climb, gate, axis in zip(climbs, gates, (RIGHT, DOWN), strict=True):
+            weight, total = jnp.unstack(spread_along(jnp.stack([weight, weight * (value - climb)]), gate, axis))
+            value = total / weight + climb
     return value

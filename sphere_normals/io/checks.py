@@ -1,6 +1,7 @@
 """Refusals of frames and cameras that cannot be right."""
 
 import numpy as np
+from jaxtyping import Float
 
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
@@ -24,25 +25,22 @@ def check_same_view(name: object, shape: tuple[int, ...], other: object, other_s
         )
 
 
+def suits(matrix: Float[np.ndarray, "... 3 3"], shape: tuple[int, ...]) -> bool:
+    """Whether the principal point lies near the middle of an image of this shape."""
+    return bool((np.abs((2 * matrix[..., :2, 2] + 1) / shape[::-1] - 1) < 0.15).all())
+
+
 def check_camera(name: object, camera: Camera) -> None:
-    """Refuses matrices that are transposed, normalised, empty, or plainly for an image of another size."""
+    """Refuses matrices that are transposed, normalised or empty."""
     size = np.array([camera.width, camera.height])
     for matrix in np.asarray(camera.matrix).reshape(-1, 3, 3):
-        focal, center = matrix.diagonal()[:2], matrix[:2, 2]
+        focal = matrix.diagonal()[:2]
         if not np.isfinite(matrix).all() or (focal <= 0).any():
             raise InputError(f"{name}: the focal lengths must be positive, and every entry finite")
         if matrix[1, 0] or not np.allclose(matrix[2], (0, 0, 1)):
             raise InputError(f"{name}: not of the form [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]; is it transposed?")
         if (focal < size / 20).any():
             raise InputError(f"{name}: a focal length of {focal[0]:g} is not in pixels; is the matrix normalised?")
-        # A crop may put the principal point anywhere, but a wrong size scales both coordinates alike.
-        ratio = (2 * center + 1) / size
-        if size.min() > 8 and ratio.min() > 0 and ratio.max() < 1.08 * ratio.min() and not 0.72 < ratio.mean() < 1.4:
-            width, height = np.round(2 * center + 1).astype(int)
-            raise InputError(
-                f"{name}: the principal point suits an image of about {width}x{height}, not {size[0]}x{size[1]}; "
-                "scale the matrix, or give it with its size as a Camera"
-            )
     if camera.distortion is not None and (
         camera.distortion.shape[-1:] not in ((4,), (5,), (8,)) or not np.isfinite(camera.distortion).all()
     ):

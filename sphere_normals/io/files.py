@@ -14,11 +14,12 @@ def reading(path: Path, what: str, *faults: type[Exception]) -> Iterator[None]:
     """Turns a failure to read or parse `path` into an `InputError`."""
     if not path.is_file():
         raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
+    faults += (OSError, ValueError)
     try:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, *faults) as error:
+    except faults as error:
         raise InputError(f"{path}: cannot be read as {what}: {' '.join(str(error).split())}") from error
 
 

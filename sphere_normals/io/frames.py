@@ -64,13 +64,15 @@ def list_frames(folder: Path, intrinsics: Path | None = None) -> tuple[list[Fram
     for stem in sorted(colors.keys() | depths.keys(), key=_counting_order):
         color, depth = colors.get(stem, []), depths.get(stem, [])
         if len(color) > 1 or len(depth) > 1:
-            faults.append(f"{' and '.join(map(str, max(color, depth, key=len)))}: two files for one frame")
+            faults.append(f"{' and '.join(map(str, color if len(color) > 1 else depth))}: two files for one frame")
         elif not depth or (colors and not color):
             missing = folder / ("color" if depth else "depth") / stem
             faults.append(f"{missing}.*: no such file, to go with {(color or depth)[0]}")
         else:
             own = each / f"{stem}.txt"
-            camera = own if own.exists() or (each.is_dir() and not shared.exists()) else shared if shared.exists() else None
+            camera = (
+                own if own.exists() or (each.is_dir() and not shared.exists()) else shared if shared.exists() else None
+            )
             frames.append(FrameFiles(color[0] if color else None, depth[0], intrinsics or camera))
     return frames, faults
 

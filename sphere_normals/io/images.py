@@ -24,7 +24,7 @@ def read_color(path: Path) -> UInt8[np.ndarray, "h w 3"]:
         check_size(path, image.height, image.width)
         if _is_deep(image):
             grey = np.asarray(image, np.float32)  # An infrared image, say, which seldom fills its range.
-            return np.repeat(np.uint8(255 * grey.clip(0) / max(grey.max(), 1e-9))[..., None], 3, -1)
+            return np.dstack([255 * grey.clip(0) / max(grey.max(), 1e-9)] * 3).astype(np.uint8)
         return np.asarray(image.convert("RGB"))
 
 
@@ -35,7 +35,9 @@ def read_depth(path: Path) -> Shaped[np.ndarray, "h w"]:
             depth = np.load(path, mmap_mode="r")
             depth = depth.squeeze() if depth.ndim > 2 else depth
             if depth.ndim != 2 or depth.dtype.kind not in "iuf" or depth.itemsize == 1:
-                raise InputError(f"{path}: depth must be one channel of 16 bits or more, not {depth.dtype}{depth.shape}")
+                raise InputError(
+                    f"{path}: depth must be one channel of 16 bits or more, not {depth.dtype}{depth.shape}"
+                )
             check_size(path, *depth.shape)
         else:
             with Image.open(path) as image:

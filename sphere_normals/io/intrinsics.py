@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.io.checks import check_camera
+from sphere_normals.io.checks import check_camera, suits
 from sphere_normals.io.files import reading, write_whole
 
 _FORMS = "a 3x3 or 4x4 matrix, or fx fy cx cy"
@@ -49,11 +49,18 @@ def read_matrix(path: Path) -> Float[np.ndarray, "3 3"]:
 
 
 def read_camera(path: Path, shapes: Sequence[tuple[int, ...]]) -> Camera:
-    """The file's camera, for that one of the image shapes whose middle its principal point is nearest to."""
+    """The file's camera, for the first of the image shapes that it suits; for a crop, which suits none, the first."""
     matrix = read_matrix(path)
-    height, width = min(shapes, key=lambda shape: np.abs(2 * matrix[:2, 2] / shape[::-1] - 1).sum())
+    height, width = next((shape for shape in shapes if suits(matrix, shape)), shapes[0])
     camera = Camera(matrix, width, height)
     check_camera(path, camera)
+    # A crop moves the principal point anywhere, but a resize scales both its coordinates alike.
+    across, down = (2 * matrix[:2, 2] + 1) / (width, height)
+    if min(width, height) >= 64 and not 0.8 < across < 1.25 and abs(across - down) < 0.08 * across:
+        raise InputError(
+            f"{path}: the principal point suits an image about {across * width:.0f} wide, not {width}; "
+            "scale fx, fy, cx and cy to the image"
+        )
     return camera
 
 

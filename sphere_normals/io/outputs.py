@@ -24,8 +24,8 @@ def write_array(path: Path, array: np.ndarray) -> None:
     write_whole(path, buffer.getbuffer())
 
 
-def claim_folder(folder: Path, command: str, paths: Iterable[Path]) -> dict[str, Any]:
-    """Refuses to replace any of `paths` in a folder that is not the command's own. Returns its `meta.json` so far."""
+def claim_folder(folder: Path, command: str, names: Iterable[str]) -> dict[str, Any]:
+    """Refuses a folder that holds any of `names`, unless the command itself made it. Returns its `meta.json` so far."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: a file, not a folder; choose another --out")
     meta, header = folder / "meta.json", {"written_by": f"sphere-normals {command}", "format_version": FORMAT_VERSION}
@@ -34,7 +34,7 @@ def claim_folder(folder: Path, command: str, paths: Iterable[Path]) -> dict[str,
             record = json.loads(meta.read_bytes())
         if isinstance(record, dict) and all(record.get(key) == value for key, value in header.items()):
             return record
-    for path in (meta, *paths):
-        if path.exists():
+    for path in (meta, *(folder / name for name in names)):
+        if path.is_file() or any(path.glob("*")):
             raise InputError(f"{path}: exists, and is not from `sphere-normals {command}`; choose another --out")
     return header | {"convention": CONVENTION}

@@ -9,15 +9,20 @@ from sphere_normals.errors import InputError
 _SATURATED = 65535
 
 
+def _white(color: Any) -> int:
+    return 65535 if color.dtype == np.uint16 else 255 if color.dtype.kind in "iu" else 1
+
+
 def color_as_bytes(color: Any) -> Any:
     """Colour on the scale of 0 to 255."""
-    if color.dtype == np.uint8:
-        return color
-    if color.dtype == np.uint16:
-        return color / 257
-    if color.dtype.kind in "iub":
-        raise InputError(f"colour must be uint8, uint16 or float, not {color.dtype}")
-    return color * 255
+    return color if color.dtype == np.uint8 else color * (255 / _white(color))
+
+
+def check_color_range(color: np.ndarray) -> None:
+    if color.dtype != np.uint8 and not 0 <= color.min() <= color.max() <= 1.001 * _white(color):
+        raise InputError(
+            f"colour of type {color.dtype} must lie between 0 and {_white(color)}; pass uint8 for 0 to 255"
+        )
 
 
 def default_units_per_metre(depth: Any) -> float:
@@ -28,7 +33,8 @@ def depth_as_metres(depth: Any, units_per_metre: float | None = None) -> Any:
     """Float32 metres with every kind of hole as 0. By default integers are millimetres and floats metres."""
     if depth.dtype.itemsize == 1:
         raise InputError(f"depth of type {depth.dtype} is a picture of depth, not a measurement")
-    metres = depth.astype(np.float32) / (units_per_metre or default_units_per_metre(depth))
+    stored = depth.astype(np.float32)
+    metres = stored / (units_per_metre or default_units_per_metre(depth))
     # The largest 16-bit value marks a hole, also where the caller has already divided it by 1000.
-    saturated = (depth == _SATURATED) | (abs(metres - _SATURATED / 1000) < 1e-4)
+    saturated = (stored == _SATURATED) | (abs(metres - _SATURATED / 1000) < 1e-4)
     return depth.__array_namespace__().where((metres > 0) & (metres < np.inf) & ~saturated, metres, 0)

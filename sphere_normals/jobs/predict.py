@@ -25,7 +25,9 @@ class Output(NamedTuple):
 
 OUTPUTS = {
     "normals": Output(".npy", "float32 unit vectors, (H, W, 3)", lambda _, result: result.normals),
-    "depth": Output(".png", "uint16 millimetres; 0 if unknown", lambda _, result: as_millimetres(np.asarray(result.depth))),
+    "depth": Output(
+        ".png", "uint16 millimetres; 0 if unknown", lambda _, result: as_millimetres(np.asarray(result.depth))
+    ),
     "expected_error": Output(".npy", "float32 degrees", lambda _, result: result.expected_error_deg),
     "preview": Output(".png", "a picture", lambda frame, result: preview(frame.color, frame.depth, result)),
     "float_depth": Output(".npy", "float32 metres", lambda _, result: result.depth),
@@ -65,12 +67,12 @@ def predict_files(
     def path_of(name: str, files: FrameFiles) -> Path:
         return out / name / f"{files.stem}{OUTPUTS[name].suffix}"
 
-    paths = [path_of(name, files) for files in frames for name in outputs]
-    _refuse_inputs(frames, paths)
-    meta = claim_folder(out, "predict", paths)
+    _refuse_inputs(frames, [path_of(name, files) for files in frames for name in outputs])
+    meta = claim_folder(out, "predict", OUTPUTS)
     meta["outputs"] = meta.get("outputs", {}) | {name: OUTPUTS[name].meaning for name in outputs}
     weights, network = predictor.weights, threading.Lock()
-    origin = {"file": weights.name, "examples": weights.examples, "trained_on": sorted({leg.data for leg in weights.legs})}
+    sources = sorted({leg.data for leg in weights.legs})
+    meta["weights"] = {"file": weights.name, "examples": weights.examples, "trained_on": sources}
 
     def process(files: FrameFiles) -> dict[str, Any] | InputError:
         try:
@@ -85,6 +87,7 @@ def predict_files(
             write_array(path_of(name, files), OUTPUTS[name].make(frame, result))
         return {
             "inputs": {role: path and str(path) for role, path in files._asdict().items()},
+            "weights": f"{weights.name}, {weights.examples} examples",
             "size": [frame.camera.width, frame.camera.height],
             "intrinsics": np.asarray(frame.camera.matrix, float).round(4).tolist(),
             "units_per_metre": frame.units_per_metre,
@@ -94,8 +97,6 @@ def predict_files(
             "assumed": frame.assumed,
         }
 
-    if meta.setdefault("weights", origin) != origin:
-        raise InputError(f"{out}: holds predictions from other weights; choose another --out")
     report = Report({}, [])
     try:
         for outcome, files in zip(each(process, frames, "predicting", threads=3), frames, strict=True):

@@ -1,7 +1,6 @@
 """Rendering a labelled frame folder."""
 
 import os
-import threading
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -45,7 +44,7 @@ _IMAGES: dict[str, Callable[[Any], Any]] = {
 def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 0, sensor: SensorKind | None = None) -> None:
     """Writes frames 0 to `count` - 1. Frames that an earlier call with the same settings finished are kept."""
     stems = [f"{index:06}" for index in range(count)]
-    meta = claim_folder(out, "render", [out / name for name in (*_IMAGES, "intrinsics", "intrinsics.txt")])
+    meta = claim_folder(out, "render", (*_IMAGES, "intrinsics", "intrinsics.txt"))
     settings = asdict(config) | {"seed": seed, "sensor": sensor}
     if meta.setdefault("settings", settings) != settings:
         raise InputError(f"{out}: holds rooms rendered with other settings, {meta['settings']}; choose another --out")
@@ -53,15 +52,13 @@ def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 0, se
     kinds = jax.vmap(lambda key: sensor_kind(key, sensor))(keys).tolist()
     sensors = meta.get("sensors", {}) | {stem: SENSOR_KINDS[kind] for stem, kind in zip(stems, kinds, strict=True)}
     write_json(out / "meta.json", meta | {"classes": CLASSES, "sensors": sensors})
-    compiling = threading.Lock()
+    missing = [index for index, stem in enumerate(stems) if not (out / "intrinsics" / f"{stem}.txt").exists()]
+    compiled = labelled_frame.lower(keys[0], config, sensor).compile()
 
     def write(index: int) -> None:
-        with compiling:
-            compiled = labelled_frame.lower(keys[0], config, sensor).compile()
         frame = jax.device_get(compiled(keys[index]))
         for name, make in _IMAGES.items():
             write_png(out / name / f"{stems[index]}.png", make(frame))
         write_matrix(out / "intrinsics" / f"{stems[index]}.txt", frame.camera.matrix)  # Last: it marks the frame whole.
 
-    missing = [index for index, stem in enumerate(stems) if not (out / "intrinsics" / f"{stem}.txt").exists()]
     list(each(write, missing, "rendering", threads=min(os.cpu_count() or 1, _MAX_THREADS)))

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from sphere_normals.io.progress import progress_bar
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def each(job: Callable[[Item], Result], items: Sequence[Item], title: str, threads: int) -> Iterator[Result]:

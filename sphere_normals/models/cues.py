@@ -1,4 +1,4 @@
-"""What the network is told about a depth map. Nothing here changes when all depths are scaled."""
+"""What the network is told about a frame. Nothing here changes when all depths are scaled."""
 
 from typing import NamedTuple
 
@@ -37,6 +37,17 @@ def _slope(inverse_depth: Array, axis: int, pixel: Array) -> Array:
 def _describe(fit: PlaneFit, inverse_depth: Array) -> list[Array]:
     offset = jnp.where(inverse_depth > 0, inverse_depth * invert(fit.inverse_depth) - 1, 0)
     return [*(fit.normal * jnp.minimum(8 * fit.support, 2)).parts, 2 * fit.support - 1, _squash(150 * offset)]
+
+
+def color_cues(color: Float[Array, "b h w 3"]) -> Features:
+    """Brightness, tint, and relative steps in brightness, which show a crease in a black cabinet or a white wall."""
+    red, green, blue = jnp.unstack(color, axis=-1)
+    grey = (red + green + blue) / 3
+    level, steps = grey + 0.08, []
+    for axis in (RIGHT, DOWN):
+        ahead = shift(level, 1, axis)
+        steps.append(_squash(jnp.where(ahead > 0, 30 * (ahead - level) / (ahead + level), 0)))
+    return as_features([4 * grey - 2, 3 * (red - green) / level, 3 * (blue - green) / level, *steps])
 
 
 def depth_cues(inverse_depth: Float[Array, "b h w"], camera: Camera) -> Cues:

@@ -37,6 +37,12 @@ def _positive(x: Array) -> Array:
     return jnp.exp(8 * jnp.tanh(x / 8))
 
 
+def _two_rounds(right: Map, down: Map, damping: Map | float) -> tuple[Gates, Gates]:
+    """Gates from logits, and the same gates with a shorter reach."""
+    gates = Gates(nn.sigmoid(3 * right), nn.sigmoid(3 * down))
+    return gates, Gates(gates.right * damping, gates.down * damping)
+
+
 class Normals(NamedTuple):
     final: Vec3
     direct: Vec3  # The spherical head's own answer, before plane fits are blended in.
@@ -58,9 +64,12 @@ class NormalHead(nn.Module):
         return ray_chart(ray).outward(vector_from_angles(1.3 * azimuth, 1.3 * elevation))
 
     @nn.compact
-    def __call__(self, x: Features, cues: Cues) -> Normals:
+    def __call__(self, x: Features, color: Features, cues: Cues) -> Normals:
+        # A second look at the inputs places each edge within its cell.
+        detail = nn.Dense(x.shape[-1], name="detail")(jnp.concatenate([x, cues.features[0], color], -1))
+        x = jnp.concatenate([x, nn.relu(detail)], -1)
         direct = self._direct(x, cues.rays.direction)
-        *votes, right, down, sureness, error = Maps(len(cues.fits) + 4, name="mixing")(x)
+        *votes, right, down, reach, sureness, error = Maps(len(cues.fits) + 5, name="mixing")(x)
         blend = direct
         for fit, vote in zip(cues.fits, votes, strict=True):
             factor = vote.shape[-1] // fit.support.shape[-1]
@@ -68,8 +77,9 @@ class NormalHead(nn.Module):
             blend += offer * _positive(2 * vote - 1)
         blend = blend.unit()
 
-        gates = Gates(nn.sigmoid(3 * right), nn.sigmoid(3 * down))
-        mean = Vec3(*gated_mean(blend.parts, _positive(2 * sureness), gates, rounds=2))
+        mean = Vec3(
+            *gated_mean(blend.parts, _positive(2 * sureness), *_two_rounds(right, down, nn.sigmoid(3 * reach + 1)))
+        )
         final = face_camera(mean, cues.rays.direction)
 
         # Disagreement among the votes is evidence of error that the features cannot hold.
@@ -88,5 +98,7 @@ class DepthHead(nn.Module):
         measured, guessed = cues.measured * _positive(2 * trust), _positive(2 * daring - 4)
         weight = measured + guessed
         slopes = slopes_from_normal(jax.lax.stop_gradient(normal), cues.rays)
-        gates = Gates(nn.sigmoid(3 * right + 1), nn.sigmoid(3 * down + 1))
-        return gated_integral(cues.log_depth + 0.2 * change * guessed / weight, weight, slopes, gates)
+        rounds = _two_rounds(right + 0.3, down + 0.3, 0.75)
+        log_depth = gated_integral(cues.log_depth + jnp.tanh(change / 4) * guessed / weight, weight, slopes, *rounds)
+        # Integrating a surface seen edge on must not run off to infinity.
+        return cues.log_depth + 2 * jnp.tanh((log_depth - cues.log_depth) / 2)

@@ -43,7 +43,7 @@ class Up(nn.Module):
 
 
 class Residual(nn.Module):
-    """Two 3x3 convolutions. Nothing is normalised, so results stay local."""
+    """Two 3x3 convolutions. Wide blocks normalise each position by itself, which keeps long runs stable."""
 
     light: bool = False  # The second is 1x1, and under 32 channels, where convolutions are slow, the first too.
 
@@ -51,7 +51,7 @@ class Residual(nn.Module):
     def __call__(self, x: Features) -> Features:
         width = x.shape[-1]
         first = nn.Dense(width, name="first") if self.light and width < 32 else nn.Conv(width, (3, 3), name="first")
-        hidden = nn.relu(first(x))
+        hidden = nn.relu(first(nn.RMSNorm(use_scale=False, name="norm")(x) if width > 64 else x))
         if self.light:
             return x + nn.Dense(width, kernel_init=SMALL, name="second")(hidden)
         return x + nn.Conv(width, (3, 3), kernel_init=SMALL, name="second")(hidden)
@@ -63,7 +63,7 @@ class Context(nn.Module):
     @nn.compact
     def __call__(self, x: Features) -> Features:
         tokens = nn.LayerNorm(name="norm")(x).reshape(len(x), -1, x.shape[-1])
-        attention = nn.MultiHeadDotProductAttention(4, out_kernel_init=SMALL, name="attention")
+        attention = nn.MultiHeadDotProductAttention(4, use_bias=False, out_kernel_init=SMALL, name="attention")
         return x + attention(tokens).reshape(x.shape)
 
 
@@ -73,7 +73,9 @@ class MutualFusion(nn.Module):
     @nn.compact
     def __call__(self, normal: Features, depth: Features) -> tuple[Features, Features]:
         def transform(x: Features, guide: Features, name: str) -> Features:
-            scale, shift = (nn.Dense(x.shape[-1], kernel_init=SMALL, name=f"{name}_{part}")(guide) for part in ("scale", "shift"))
+            scale, shift = (
+                nn.Dense(x.shape[-1], kernel_init=SMALL, name=f"{name}_{part}")(guide) for part in ("scale", "shift")
+            )
             return x * (1 + nn.soft_sign(scale)) + shift
 
         return transform(normal, depth, "normal"), transform(depth, normal, "depth")

@@ -12,7 +12,7 @@ from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.pooling import mean_pool
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.config import NetworkConfig
-from sphere_normals.models.cues import Cues, depth_cues
+from sphere_normals.models.cues import Cues, color_cues, depth_cues
 from sphere_normals.models.heads import DepthHead, Map, Maps, NormalHead
 from sphere_normals.models.layers import Context, Down, Features, MutualFusion, Residual, Up, as_features
 
@@ -42,7 +42,7 @@ class ColorEncoder(nn.Module):
 
     @nn.compact
     def __call__(self, color: Float[Array, "b h w 3"]) -> list[Features]:
-        x, levels = 4 * color - 2, []
+        x, levels = color_cues(color), []
         for level, width in enumerate(self.widths):
             x = Residual(light=level < 2, name=f"block{level}")(Down(width, name=f"down{level}")(x))
             levels.append(x)
@@ -78,7 +78,7 @@ class DepthEncoder(nn.Module):
                 place = as_features([mean_pool(part, 2 << level) for part in cues.rays.direction.parts[:2]])
                 keys = jnp.concatenate([nn.standardize(color), 30 * place], -1)
                 repaired = cgsa(keys, x, pool_confidence(confidence, 2 << level)[..., None])
-                x += nn.Dense(width, name=f"repair{level}")(repaired - x)
+                x += nn.Dense(width, use_bias=False, name=f"repair{level}")(repaired - x)
             for block in range(self.config.blocks[level]):
                 x = Residual(name=f"block{level}_{block}")(x)
             levels.append(x)
@@ -117,7 +117,7 @@ class RGBDNetwork(nn.Module):
         colors = ColorEncoder(self.config.color_widths, name="color_encoder")(color)
         levels, logit, confidence = DepthEncoder(self.config, name="depth_encoder")(cues, colors)
         normal_features, depth_features = Decoders(self.config, name="decoders")(levels)
-        normals = NormalHead(self.config.head, name="normal_head")(normal_features, cues)
+        normals = NormalHead(self.config.head, name="normal_head")(normal_features, colors[0], cues)
         depth = cues.scale * jnp.exp(DepthHead(name="depth_head")(depth_features, cues, normals.final))
         doubtful = (pool_confidence(confidence, 2 << _FIRST_CGSA_LEVEL) < 1).mean((1, 2))
         return Estimate(normals.final, normals.direct, depth, normals.expected_error, logit, confidence, doubtful)
@@ -125,5 +125,8 @@ class RGBDNetwork(nn.Module):
 
 @jax.jit(static_argnames="config")
 def initial_params(key: PRNGKeyArray, config: NetworkConfig) -> Any:
-    blank, camera = jnp.zeros((1, config.stride, config.stride, 3)), Camera(jnp.eye(3)[None], config.stride, config.stride)
+    blank, camera = (
+        jnp.zeros((1, config.stride, config.stride, 3)),
+        Camera(jnp.eye(3)[None], config.stride, config.stride),
+    )
     return RGBDNetwork(config).init(key, blank, blank[..., 0], camera)

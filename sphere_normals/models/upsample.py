@@ -78,5 +78,7 @@ def upsample(
         for weight, vote in zip(weights, votes, strict=True)
     ]
     total = sum(weights)
-    fine = jax.tree.map(lambda *values: sum(w * value for w, value in zip(weights, values, strict=True)) / total, *votes)
+    fine = jax.tree.map(
+        lambda *values: sum(w * value for w, value in zip(weights, values, strict=True)) / total, *votes
+    )
     return fine._replace(normal=face_camera(fine.normal, ray))

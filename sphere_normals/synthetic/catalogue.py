@@ -54,7 +54,7 @@ def _model(piece: Piece) -> tuple:
     unused = block(Finish.PLASTER, (0, 0, 0))._replace(radius=np.full(3, SHARP))
     columns = (finish, matches, center - middle, rotation, half, radius)
     padded = [
-        np.concatenate([column, np.broadcast_to(blank, (PARTS - len(column), *column.shape[1:]))])
+        np.concatenate([column, np.broadcast_to(np.asarray(blank), (PARTS - len(column), *column.shape[1:]))])
         for column, blank in zip(columns, (0, *unused), strict=True)
     ]
     return LABELS[piece.label], low - middle, high - middle, tops, *padded
@@ -93,7 +93,9 @@ def catalogue() -> tuple[Models, Slots]:
     """Models of shape (kinds, `VARIANTS`) and slots of shape (plans, `SLOTS`)."""
     kinds = _kinds([item for plan in PLANS.values() for item in plan.items])
     models = [
-        _model(kind(Dice((zlib.crc32(kind.__name__.encode()), variant)))) for kind in kinds for variant in range(VARIANTS)
+        _model(kind(Dice((zlib.crc32(kind.__name__.encode()), variant))))
+        for kind in kinds
+        for variant in range(VARIANTS)
     ]
     slots = [row for plan in PLANS.values() for row in _slots(plan.items, kinds)]
     return Models(*_columns(models, len(kinds), VARIANTS)), Slots(*_columns(slots, len(PLANS), SLOTS))

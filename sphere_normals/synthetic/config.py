@@ -11,9 +11,7 @@ SensorKind = Literal["structured-light", "active-stereo", "time-of-flight", "pho
 
 @dataclass(frozen=True)
 class RenderConfig:
-    quality: from sphere_normals.errors import require_range
-
-Quality = "full"
+    quality: Quality = "full"
     """directional: fixed lights; local: the room's lights, no shadows; training: quick shadows;
     outdoor: path traced daylight; full: path traced daylight and lamps."""
     width: int = 640
@@ -22,7 +20,7 @@ Quality = "full"
     """Paths a pixel, where path traced."""
     bounces: int = 5
     """Reflections a path, where path traced."""
-    views: int = 32
+    views: int = 96
     """Cameras tried in each room. The one that sees the most objects is kept, so fewer give barer pictures."""
 
     def __post_init__(self) -> None:

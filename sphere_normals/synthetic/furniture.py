@@ -57,7 +57,14 @@ def cantilever_chair(dice: Dice) -> Piece:
         heading += bend
     parts = [strip(shell, start, end, width, thickness, thickness / 3) for start, end in pairwise(profile)]
     arm = height + max(dice(-0.15, 0.22), 0)
-    runner = [(-reach, 0.02), (reach - 0.06, 0.02), (reach, 0.1), (reach, arm - 0.08), (reach - 0.08, arm), (-reach, arm)]
+    runner = [
+        (-reach, 0.02),
+        (reach - 0.06, 0.02),
+        (reach, 0.1),
+        (reach, arm - 0.08),
+        (reach - 0.08, arm),
+        (-reach, arm),
+    ]
     for x in (-width / 2 - bar / 2, width / 2 + bar / 2):
         parts += tube(metal, bar, *((x, y, z) for y, z in runner))
     return Piece("chair", parts)
@@ -222,7 +229,9 @@ def bathtub(dice: Dice) -> Piece:
 
 def floor_lamp(dice: Dice) -> Piece:
     height, metal = dice(1.2, 1.6), dice.finish(F.METAL, F.BLACK, F.WOOD)
-    shade = drum(dice.finish(F.GLOW, F.GLOW, F.PAINT), dice(0.2, 0.42), dice(0.18, 0.32), (0, 0, height), dice(0, 0.1) + 0.001)
+    shade = drum(
+        dice.finish(F.GLOW, F.GLOW, F.PAINT), dice(0.2, 0.42), dice(0.18, 0.32), (0, 0, height), dice(0, 0.1) + 0.001
+    )
     return Piece("lamp", [drum(metal, 0.28, 0.03), drum(metal, dice(0.018, 0.04), height), shade])
 
 

@@ -63,11 +63,10 @@ def furnish(key: PRNGKeyArray, room: Float[Array, "3"], slots: Slots, models: Mo
     """Places a model for each slot in a room of the given half width, half depth and height."""
     dice_key, chance_key = jax.random.split(key)
     wanted = jax.random.uniform(chance_key, (SLOTS,)) < slots.chance
-    outlines = models._replace(**dict.fromkeys(("finish", "matches", "center", "rotation", "half", "radius")))
 
     def add(layout: Layout, row: tuple) -> tuple[Layout, None]:
         slot, place, parent, want, dice = row
-        model, parent_model = (jax.tree.map(lambda x, i=i: x[i], outlines) for i in (slot, parent))
+        model, parent_model = (jax.tree.map(lambda x, i=i: x[i], models) for i in (slot, parent))
         x, y, z, yaw, fits = jax.vmap(lambda die: _pose(die, place, room, model, parent_model, slot))(dice).T
 
         free = parent < 0
@@ -80,7 +79,8 @@ def furnish(key: PRNGKeyArray, room: Float[Array, "3"], slots: Slots, models: Mo
         high = position + jnp.column_stack([reach, jnp.full(_TRIES, height)])
 
         overlaps = [
-            jnp.minimum(high[:, None, axis], layout.high[:, axis]) - jnp.maximum(low[:, None, axis], layout.low[:, axis])
+            jnp.minimum(high[:, None, axis], layout.high[:, axis])
+            - jnp.maximum(low[:, None, axis], layout.low[:, axis])
             for axis in range(3)
         ]
         # Flat things that share a top or a wall would flicker, so for them any touch counts.

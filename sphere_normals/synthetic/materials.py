@@ -82,9 +82,9 @@ _FINISHES: dict[Finish, Ranges] = {
     Finish.FABRIC: _WOVEN | {"fold_length": (0.12, 0.5), "fold_slope": (-0.06, 0.18), "dropout": (0, 0.3)},
     Finish.CLOTH: _WOVEN | {"fold_length": (0.06, 0.25), "fold_slope": (0.15, 0.6), "dropout": (0, 0.3)},
     Finish.PRINT: {
-        "hue": (0, 1), "saturation": (0, 1), "contrast": (0, 0.9), "recolor": (0.2, 1), "gloss": (0, 0.08), "tile_u": (0.04, 0.5),
-        "tile_v": (0.04, 0.5), "patchwork": (0, 1), "grain_u": (0.02, 0.3), "grain_v": (0.02, 0.3),
-        "sharpness": (2, 20),
+        "hue": (0, 1), "saturation": (0, 1), "contrast": (0, 0.9), "recolor": (0.2, 1), "gloss": (0, 0.08),
+        "tile_u": (0.04, 0.5), "tile_v": (0.04, 0.5), "patchwork": (0, 1), "grain_u": (0.02, 0.3),
+        "grain_v": (0.02, 0.3), "sharpness": (2, 20),
     },
     Finish.PAPER: {
         "saturation": (0, 0.1), "value": (0.7, 0.9), "contrast": (0, 0.7), "grain_u": (0.02, 0.1),

@@ -104,7 +104,9 @@ def legs(dice: Dice, finish: Finish, width: float, depth: float, height: float) 
     thickness, splay = dice(0.02, 0.06), max(dice(-0.1, 0.06), 0)
     x, y, radius = width / 2 - thickness - splay, depth / 2 - thickness - splay, np.inf if dice.chance(0.5) else SHARP
     return [
-        strip(finish, (i * (x + splay), j * (y + splay), 0), (i * x, j * y, height - 0.01), *[thickness] * 2, radius)
+        strip(
+            finish, (i * (x + splay), j * (y + splay), 0), (i * x, j * y, height - 0.01), thickness, thickness, radius
+        )
         for i in (-1, 1)
         for j in (-1, 1)
     ]

@@ -191,7 +191,9 @@ def folded_towels(dice: Dice) -> Piece:
 
 def cable(dice: Dice) -> Piece:
     headings = np.cumsum([dice(-0.9, 0.9) for _ in range(12)])
-    points = np.cumsum(0.05 * np.stack([np.cos(headings), np.sin(headings), 0 * headings], 1), 0) + np.array((0, 0, 0.005))
+    points = np.cumsum(0.05 * np.stack([np.cos(headings), np.sin(headings), 0 * headings], 1), 0) + np.array(
+        (0, 0, 0.005)
+    )
     return Piece("otherprop", tube(F.BLACK, dice(0.006, 0.012), *points))
 
 

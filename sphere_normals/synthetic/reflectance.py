@@ -28,7 +28,7 @@ def reflect(surface: Surface, to_eye: Vec3, to_light: Vec3) -> tuple[Vec3, Array
     eye, light = jnp.maximum(normal.dot(to_eye), 1e-4), jnp.maximum(normal.dot(to_light), 0)
     halfway = (to_eye + to_light).unit()
     tilt = normal.cross(halfway)  # Its length is the sine, which 1 - cos² would lose for a mirror.
-    facets = alpha**2 / (jnp.pi * (tilt.dot(tilt) + (alpha * normal.dot(halfway)) ** 2) ** 2)
+    facets = alpha**2 / (jnp.pi * (tilt.dot(tilt) + (alpha * normal.dot(halfway)) ** 2) ** 2 + 1e-20)
     glossy_density = facets * _unmasked(eye, alpha) / (4 * eye)
     value = surface.albedo * ((1 - gloss) * light / jnp.pi) + gloss * glossy_density * _unmasked(light, alpha)
     share = _glossy_share(surface)

@@ -31,7 +31,9 @@ class Rendering(NamedTuple):
     camera: Camera
 
 
-def look(scene: Scene, view: View, offset: Float[Array, "2 ..."] | tuple[float, float] = (0, 0)) -> tuple[Surface, Vec3]:
+def look(
+    scene: Scene, view: View, offset: Float[Array, "2 ..."] | tuple[float, float] = (0, 0)
+) -> tuple[Surface, Vec3]:
     """The surfaces at an offset from the pixel centres, and the world directions of their rays."""
     column, row = view.camera.pixels()
     direction = view.axes.outward(view.camera.unproject(column + offset[0], row + offset[1]).unit())
@@ -62,7 +64,7 @@ def _denoise(reflected: Vec3, reflectance: Vec3, surface: Surface, samples: int)
     gates, even = shading.surface_gates(surface, reach), jnp.ones_like(light.x)
     (typical,) = gated_mean([jnp.log(light.sum() + 1e-3)], even, gates)
     light *= jnp.minimum(5 * jnp.exp(typical) / (light.sum() + 1e-3), 1)  # Fireflies.
-    return Vec3(*gated_mean(light.parts, even, gates, rounds=2)) * reflectance
+    return Vec3(*gated_mean(light.parts, even, gates, gates)) * reflectance
 
 
 def tone_map(radiance: Vec3) -> UInt8[Array, "h w 3"]:

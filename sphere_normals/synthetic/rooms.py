@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from sphere_normals.geometry.vector import Basis, Vec3
@@ -68,7 +67,14 @@ def _shell(key: PRNGKeyArray, kind: Array, size: Array, opening: tuple[Array, Ar
         ((-x, y - board, -_WALL), (x, far_y, skirt), Finish.PAINT, 9, "wall", 5),
         ((-x, -far_y, -_WALL), (x, board - y, skirt), Finish.PAINT, 9, "wall", 6),
         ((-9, -y - 9, -0.3), (9, -y - 0.1, -0.05), Finish.TILE, 13, "window", WINDOW_INSTANCE),
-        ((-9, -y - 2.5 - 6 * dice[0], -0.3), (9, -y - 2.3 - 6 * dice[0], 1.8), Finish.TILE, 14, "window", WINDOW_INSTANCE),
+        (
+            (-9, -y - 2.5 - 6 * dice[0], -0.3),
+            (9, -y - 2.3 - 6 * dice[0], 1.8),
+            Finish.TILE,
+            14,
+            "window",
+            WINDOW_INSTANCE,
+        ),
         (sun - _SUN_RADIUS, sun + _SUN_RADIUS, Finish.GLOW, _SUN, "window", WINDOW_INSTANCE),
     ]
     lows, highs, finish, identity, classes, instance = zip(*rows, strict=True)
@@ -109,7 +115,9 @@ def _lights(shapes: Shapes, materials: Materials, sky: Vec3, opening: tuple[Arra
     strongest = jax.lax.top_k(intensity.sum().ravel(), _LAMPS + 1)[1]
     boxes, intensity = take((shapes, intensity), strongest)
     low, high = opening
-    window = Shapes(Vec3.of((low + high) / 2), Basis.of(jnp.eye(3)), Vec3.of((high - low) / 2), Vec3.of([SHARP] * np.ones(3)))
+    window = Shapes(
+        Vec3.of((low + high) / 2), Basis.of(jnp.eye(3)), Vec3.of((high - low) / 2), Vec3.of((SHARP, SHARP, SHARP))
+    )
     daylight = sky * 2 * window.half.x * window.half.z
     boxes, intensity = jax.tree.map(jnp.append, (window, daylight), (boxes, intensity))
     # The sun reaches few points of a room, however strong it is.

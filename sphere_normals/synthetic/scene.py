@@ -62,7 +62,8 @@ def trace(
     point = origin + direction * distance
     local = shape.axes.inward(point - shape.center)
     facing = local_normal(shape, local)
-    normal = shape.axes.outward(facing)
+    # A ray that misses, or starts inside a shape, meets no surface; any unit normal keeps the shading finite.
+    normal = shape.axes.outward(facing).where(hit.found & (hit.distance > 0), -direction)
 
     size = facing.map(jnp.abs)
     u = jnp.where(size.x >= size.max(), local.y, local.x)

@@ -22,9 +22,9 @@ SENSOR_KINDS: tuple[SensorKind, ...] = get_args(SensorKind)
 
 
 class Sensor(NamedTuple):
-    noise: Array  # σ of inverse depth at 2 m, in 1/m.
+    noise: Array  # The deviation of inverse depth at 2 m, in 1/m.
     grain: Array  # How far that noise is correlated.
-    falloff: Array  # σ of depth grows as z^(2 - falloff).
+    falloff: Array  # The deviation of depth grows as z^(2 - falloff).
     ripple: Array  # Slower noise, relative to `noise`.
     stripes: Array  # Offsets of whole columns, likewise.
     step: Array  # Quantisation of inverse depth, in 1/m.
@@ -49,7 +49,7 @@ class Sensor(NamedTuple):
 
 _ANY: Ranges = {
     "noise": (3e-4, 2e-3), "grain": (0.4, 1.4), "falloff": (0, 0), "ripple": (0.05, 0.5), "stripes": (0, 0),
-    "step": (0, 0), "bow": (0, 0.003), "jitter": (0, 0.4), "ragged": (0.2, 1), "fatten": (-0.5, 1.5),
+    "step": (0, 0), "bow": (0, 0.006), "jitter": (0, 0.4), "ragged": (0.2, 1), "fatten": (-0.5, 1.5),
     "window": (0.2, 1.2), "bleed": (0, 0), "guided": (0, 0), "sparse": (0, 0), "flying": (0, 0.15),
     "outliers": (-1, 0.4), "baseline": (0, 0), "fragility": (0.5, 1.25), "outline_holes": (-0.3, 0.8),
     "reach": (3.5, 12), "cracks": (0, 0), "borders": (0.3, 0.3), "misalignment": (0.15, 3),
@@ -63,12 +63,12 @@ _KINDS: dict[SensorKind, Ranges] = {
         "borders": (0.15, 0.15), "misalignment": (0.15, 1.8),
     },
     "time-of-flight": {
-        "noise": (1.5e-4, 2.5e-3), "grain": (0.2, 1.5), "falloff": (0.5, 1.7), "bow": (0, 0.005), "ragged": (0.1, 0.7),
+        "noise": (1.5e-4, 2.5e-3), "grain": (0.2, 1.5), "falloff": (0.5, 1.7), "ragged": (0.1, 0.7),
         "fatten": (-1, 1), "window": (0.2, 2), "flying": (0, 0.9), "baseline": (-0.02, 0.06), "cracks": (-0.2, 0.2),
         "fragility": (0.6, 1.35), "reach": (3, 8), "borders": (0.15, 0.15), "misalignment": (0.15, 2.5),
     },
     "phone-lidar": {
-        "noise": (1e-4, 6e-4), "grain": (1.5, 4), "falloff": (0.7, 1.3), "ripple": (0.5, 2.5), "bow": (0, 0.005),
+        "noise": (1e-4, 6e-4), "grain": (1.5, 4), "falloff": (0.7, 1.3), "ripple": (0.5, 2.5),
         "jitter": (0, 0), "ragged": (0, 0.3), "fatten": (-1, 0.5), "window": (1, 3.5), "bleed": (0.15, 0.9),
         "guided": (1, 6), "sparse": (0.3, 0.9), "flying": (0.7, 1), "outliers": (0, 0), "fragility": (-3, 1),
         "outline_holes": (-4, 0.8), "reach": (15, 30), "borders": (0, 0), "misalignment": (0.1, 0.5),

@@ -88,7 +88,7 @@ def shadowed(key: PRNGKeyArray, scene: Scene, surface: Surface, direction: Vec3)
     matte = coarse._replace(material=coarse.material._replace(gloss=jnp.zeros(found.shape)))
     anywhere = scatter(jax.random.uniform(ambient_key, (3, *found.shape)), matte, -coarse_direction)
     openness = jnp.minimum(cast(scene.shapes, coarse.point, anywhere, found).distance / 0.7, 1)
-    (openness,) = gated_mean([enlarge(openness)], sampled, surface_gates(surface, 5.0), rounds=2)
+    (openness,) = gated_mean([enlarge(openness)], sampled, *[surface_gates(surface, 5.0)] * 2)
 
     ambient = _ambient(scene) * 0.15 * 10 ** dice[1]
     slant = surface.normal.dot(Vec3(0.4 * dice[2] - 0.2, -jnp.float32(0.25), jnp.float32(0.15)))
@@ -97,8 +97,12 @@ def shadowed(key: PRNGKeyArray, scene: Scene, surface: Surface, direction: Vec3)
     for light in range(len(scene.lights.share)):
         radiance += _point_light(scene, light, surface, direction) * (lit[light] if light in casters else openness)
 
-    bounce = trace(scene, coarse.point, mirrored(coarse_direction, coarse.normal), found & (coarse.material.gloss > 0.03))
-    seen = (bounce.albedo * ambient * 1.5 + bounce.emission.map(jnp.minimum, 20.0)).where(coarse.material.gloss > 0.03, ambient)
+    bounce = trace(
+        scene, coarse.point, mirrored(coarse_direction, coarse.normal), found & (coarse.material.gloss > 0.03)
+    )
+    seen = (bounce.albedo * ambient * 1.5 + bounce.emission.map(jnp.minimum, 20.0)).where(
+        coarse.material.gloss > 0.03, ambient
+    )
     blur = surface_gates(surface, 0.4 + 0.15 * width * surface.material.roughness)
     reflection = Vec3(*gated_mean(seen.map(enlarge).parts, sampled, blur))
     return (radiance + reflection * surface.material.gloss).where(surface.hit.found, 0.0) + surface.emission

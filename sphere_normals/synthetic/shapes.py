@@ -48,13 +48,14 @@ def intersect(shapes: Shapes, origin: Vec3, direction: Vec3) -> Float[Array, "..
     """The distance along each ray to its shape: 0 from inside, and `FAR` for a miss."""
     origin, direction = shapes.axes.inward(origin - shapes.center), shapes.axes.inward(direction)
     distance, leaves = box_span(origin, reciprocal(direction), shapes.half)
-    pace = direction / shapes.radius
+    pace = direction * shapes.radius.map(jnp.reciprocal)
     for _ in range(_NEWTON_STEPS):
         excess = _excess(shapes, origin + direction * distance)
-        level, descent = excess.length(), -excess.dot(pace)
+        over, descent = jnp.maximum(excess.dot(excess) - 1, 0), -excess.dot(pace)
+        # Newton's step is (level² - level) / descent. This polynomial stays just under that, and needs no root.
         # A convex level that has stopped falling never reaches 1; the tiny divisor sends that ray past `leaves`.
-        distance = jnp.minimum(distance + jnp.maximum(level - 1, 0) * level / jnp.maximum(descent, 1e-9), 1e4)
-    return jnp.where((level < 1 + _TOLERANCE) & (distance < leaves), distance, FAR)
+        distance = jnp.minimum(distance + over * (0.5 + over / 16) / jnp.maximum(descent, 1e-9), 1e4)
+    return jnp.where((over < 2 * _TOLERANCE) & (distance < leaves), distance, FAR)
 
 
 def local_normal(shapes: Shapes, local_point: Vec3) -> Vec3:

@@ -1,5 +1,7 @@
 """From a clean rendering to a training example, different each time."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
@@ -14,17 +16,22 @@ _SENSOR_ODDS = (0.32, 0.3, 0.26, 0.12)  # In the order of `SENSOR_KINDS`.
 _NO_COLOR, _NO_DEPTH, _EXACT_DEPTH, _SPARSE_DEPTH = 0.08, 0.005, 0.03, 0.02
 
 
+def _regrid(clean: Rendering, change: Callable[[Array], Array], camera: Camera) -> Rendering:
+    images = {name: change(image) for name, image in clean._asdict().items() if name != "camera"}
+    return Rendering(**images, camera=camera)
+
+
 def _mirror(clean: Rendering) -> Rendering:
     matrix = jnp.asarray(clean.camera.matrix)
     camera = Camera(matrix.at[0, 2].set(clean.camera.width - 1 - matrix[0, 2]), clean.camera.width, clean.camera.height)
-    mirrored = Rendering(*(image[:, ::-1] for image in clean[:-1]), camera)
+    mirrored = _regrid(clean, lambda image: image[:, ::-1], camera)
     return mirrored._replace(normals=mirrored.normals * jnp.array([-1, 1, 1]))
 
 
 def _transpose(clean: Rendering) -> Rendering:
     swap = jnp.array([1, 0, 2])
     camera = Camera(jnp.asarray(clean.camera.matrix)[swap][:, swap], clean.camera.height, clean.camera.width)
-    transposed = Rendering(*(image.swapaxes(0, 1) for image in clean[:-1]), camera)
+    transposed = _regrid(clean, lambda image: image.swapaxes(0, 1), camera)
     return transposed._replace(normals=transposed.normals[..., swap])
 
 
@@ -37,7 +44,7 @@ def random_crop(key: PRNGKeyArray, clean: Rendering, size: int) -> Rendering:
         return jax.lax.dynamic_slice(image, (*corner, 0)[: image.ndim], (size, size, *image.shape[2:]))
 
     camera = Camera(jnp.asarray(clean.camera.matrix).at[:2, 2].add(-corner[::-1]), size, size)
-    clean = Rendering(*map(cut, clean[:-1]), camera)
+    clean = _regrid(clean, cut, camera)
     dice = jax.random.uniform(dice_key, (3,))
     turned = dice[1] < 0.15
     changes = (_mirror, dice[0] < 0.5), (_transpose, turned), (_mirror, turned), (_transpose, turned & (dice[2] < 0.3))

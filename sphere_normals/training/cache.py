@@ -26,6 +26,9 @@ class RoomCache:
     def _path(self, index: int) -> Path:
         return self.folder / f"{index}.safetensors"
 
+    def __contains__(self, index: int) -> bool:
+        return self._path(index).exists()
+
     def _render(self, index: int) -> None:
         arrays = jax.device_get(render(room_key(self.seed, index), self.config))._asdict()
         arrays |= {name: arrays[name].astype(np.float16) for name in _HALF_PRECISION}
@@ -36,9 +39,10 @@ class RoomCache:
     def prepare(self, indices: list[int]) -> None:
         """Renders those rooms that are missing, one to a core."""
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(self._render, {index for index in indices if not self._path(index).exists()}))
+            list(pool.map(self._render, {index for index in indices if index not in self}))
 
     def load(self, index: int) -> Rendering:
         arrays: dict = load_file(self._path(index))
         arrays |= {name: arrays[name].astype(np.float32) for name in _HALF_PRECISION}
-        return Rendering(**arrays | {"camera": Camera(arrays["camera"], self.config.width, self.config.height)})
+        arrays["camera"] = Camera(arrays["camera"], self.config.width, self.config.height)
+        return Rendering(**arrays)

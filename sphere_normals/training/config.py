@@ -16,18 +16,18 @@ class TrainConfig:
     """The step to stop at."""
     decay_steps: int = 6000
     """The rate falls linearly to 0 over this many last steps. Use 0 for a leg that will be continued."""
-    learning_rate: float = 1.5e-3
+    learning_rate: float = 2e-3
     warmup_steps: int = 100
-    weight_decay: float = 0.03
+    weight_decay: float = 0.05
     batch_size: int = 8
     """Over all devices."""
     crop: int = 160
     """The side of an example, in pixels."""
-    rooms: int = 6000
+    rooms: int = 4000
     """On a CPU, how many rooms to render once and reuse. With 0, and on accelerators, every example is a new room."""
     seed: int = 0
     start_from: Path | None = None
-    """Weights to go on from. Their example count carries over; choose a new seed for new rooms."""
+    """Weights to go on from. Their example count carries over, and no example repeats."""
     save_every: int = 500
     """Steps between checkpoints."""
 

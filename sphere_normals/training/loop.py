@@ -44,7 +44,8 @@ def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> 
         leg = Leg(_DATA, steps * config.batch_size, settings_of(config))
         save_weights(run.weights, Weights(state.params, config.network, (*run.earlier_legs, leg)))
 
-    batch_at, take_step = make_stream(config, mesh, cache_dir or run_dir / "cache"), make_step(config, mesh)
+    batch_at = make_stream(config, mesh, cache_dir or run_dir / "cache", sum(leg.examples for leg in run.earlier_legs))
+    take_step = make_step(config, mesh)
     history, since, batch = [], time.monotonic(), None
     with progress_bar() as bar:
         task = bar.add_task("training", total=config.steps, completed=first)
@@ -53,10 +54,11 @@ def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> 
             batch = batch_at(step) if step < config.steps else None  # While the devices work.
             figures = jax.device_get(pending)
             if not np.isfinite(figures["loss"] + figures["gradient_norm"]):
-                examples = f"examples {(step - 1) * config.batch_size} to {step * config.batch_size - 1}"
-                raise FloatingPointError(f"step {step} ({examples}) is not finite; the last checkpoint is untouched")
+                raise FloatingPointError(f"step {step} is not finite; the last checkpoint is untouched")
             history.append(figures)
-            bar.update(task, completed=step, description=f"error {np.mean([f['error_deg'] for f in history[-50:]]):.1f}°")
+            bar.update(
+                task, completed=step, description=f"error {np.mean([f['error_deg'] for f in history[-50:]]):.1f}°"
+            )
 
             if step % config.save_every == 0 or step == config.steps:
                 means = {name: round(float(np.mean([f[name] for f in history])), 5) for name in figures}

@@ -33,7 +33,9 @@ class RunFolder:
                 stored = json.loads(record.read_bytes())
                 if stored["format_version"] != FORMAT_VERSION:
                     raise InputError(f"{path}: a run of format {stored['format_version']} needs a newer sphere-normals")
-                changed = [key for key in settings if key not in _MAY_CHANGE and settings[key] != stored["settings"][key]]
+                changed = [
+                    key for key in settings if key not in _MAY_CHANGE and settings[key] != stored["settings"][key]
+                ]
                 self.earlier_legs = tuple(Leg(**leg) for leg in stored["earlier_legs"])
             if config.start_from and earlier_legs != self.earlier_legs:
                 changed.append("start_from")
@@ -43,7 +45,9 @@ class RunFolder:
             raise InputError(f"{path}: not empty, and not a run folder; choose a new --run-dir")
         legs = list(map(asdict, self.earlier_legs))
         write_json(record, {"format_version": FORMAT_VERSION, "settings": settings, "earlier_legs": legs})
-        options = ocp.CheckpointManagerOptions(max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True)
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        )
         self._checkpoints = ocp.CheckpointManager((path / "checkpoints").resolve(), options=options)
 
     @property

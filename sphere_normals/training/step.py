@@ -72,7 +72,7 @@ def make_step(config: TrainConfig, mesh: Mesh) -> Callable[[State, Sequence[Exam
     @jax.jit(donate_argnums=0)
     @on_each_device(out_specs=REPLICATED)
     def update(state: State, parts: list[tuple[Any, Figures]]) -> tuple[State, Figures]:
-        mean = jax.tree.map(lambda *values: sum(values)[0] / len(values), *parts)
+        mean = jax.tree.map(lambda *values: functools.reduce(jnp.add, values)[0] / len(values), *parts)
         gradients, figures = jax.lax.pmean(mean, "data")
         updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
         state = State(optax.apply_updates(state.params, updates), optimizer_state)

@@ -14,8 +14,12 @@ from sphere_normals.training.cache import RoomCache
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.step import SHARDED
 
+_LOOK_AHEAD = 16  # Batches whose rooms are rendered together, which keeps every core busy.
 
-def make_stream(config: TrainConfig, mesh: Mesh, cache_dir: Path) -> Callable[[int], list[Example]]:
+
+def make_stream(
+    config: TrainConfig, mesh: Mesh, cache_dir: Path, first_example: int = 0
+) -> Callable[[int], list[Example]]:
     """A function from the step to its batch, in sharded parts.
 
     An accelerator takes the batch whole. A CPU takes one example a device at a time, which stays in its caches.
@@ -36,16 +40,17 @@ def make_stream(config: TrainConfig, mesh: Mesh, cache_dir: Path) -> Callable[[i
     def examples(numbers: jax.Array, rooms: Rendering | None) -> Example:
         return jax.lax.map(lambda pair: example(*pair), (numbers, rooms), batch_size=None if on_cpu else 32)
 
+    def room_of(number: int) -> int:
+        return int(np.random.default_rng((config.seed, number)).integers(config.rooms))
+
     def part(numbers: np.ndarray) -> Example:
-        rooms = None
-        if cache:
-            chosen = [int(np.random.default_rng((config.seed, number)).integers(config.rooms)) for number in numbers]
-            cache.prepare(chosen)
-            rooms = jax.tree.map(lambda *images: np.stack(images), *map(cache.load, chosen))
+        rooms = cache and jax.tree.map(lambda *images: np.stack(images), *(cache.load(room_of(n)) for n in numbers))
         return examples(*jax.device_put((numbers, rooms), NamedSharding(mesh, SHARDED)))
 
     def batch(step: int) -> list[Example]:
-        numbers = np.arange(config.batch_size) + step * config.batch_size
+        numbers = first_example + step * config.batch_size + np.arange(config.batch_size)
+        if cache and not all(room_of(number) in cache for number in numbers.tolist()):
+            cache.prepare([room_of(numbers[0] + ahead) for ahead in range(_LOOK_AHEAD * config.batch_size)])
         return [part(some) for some in numbers.reshape(-1, part_size)]
 
     return batch

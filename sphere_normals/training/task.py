@@ -31,7 +31,9 @@ def loss(params: Any, network: RGBDNetwork, batch: Example) -> tuple[Float[Array
         "calibration": 0.05 * losses.masked_mean(losses.calibration_loss(angle, estimate.expected_error), known),
         "depth": 0.4 * losses.masked_mean(losses.depth_loss(depth, target_depth), scaled),
         "confidence": 0.1
-        * losses.masked_mean(losses.confidence_loss(estimate.confidence_logit, batch.depth, target_depth), known & measured),
+        * losses.masked_mean(
+            losses.confidence_loss(estimate.confidence_logit, batch.depth, target_depth), known & measured
+        ),
     }
     total = sum(terms.values(), jnp.zeros(()))
     figures = {"loss": total, "error_deg": losses.masked_mean(jnp.degrees(angle), known)}

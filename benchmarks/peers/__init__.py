@@ -1,0 +1,1 @@
+"""Independent implementations that the tests and the benchmarks compare against."""

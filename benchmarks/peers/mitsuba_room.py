@@ -1,0 +1,88 @@
+"""Our scenes in Mitsuba 3, as triangle meshes with the same materials."""
+
+from typing import Any
+
+import jax
+import mitsuba as mi
+import numpy as np
+
+from sphere_normals.geometry.camera import Camera
+from sphere_normals.synthetic.scene import Scene
+from sphere_normals.synthetic.viewpoint import View
+
+
+def portable(scene: Scene, view: View, width: int, height: int) -> tuple[Scene, View]:
+    """Without what is ours alone: procedural textures, folds, and an off-centre camera."""
+    materials, zero = scene.materials, np.zeros_like(scene.materials.grout)
+    plain = materials._replace(accent=materials.color, grout=zero, fold_slope=zero)
+    return scene._replace(materials=plain), view._replace(camera=Camera.from_field_of_view(70, width, height))
+
+
+def _tessellate(half: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Vertices, normals and faces of a rounded box: a sphere cut into octants, stretched and pulled apart."""
+    arc = np.linspace(0, np.pi / 2, 2 if radius.max() < 0.002 else 9)
+    azimuth = np.concatenate([arc + quadrant * np.pi / 2 for quadrant in range(4)])
+    elevation = np.concatenate([[-np.pi / 2], arc - np.pi / 2, arc, [np.pi / 2]])[:, None]
+    unit = np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)
+    direction = np.stack(np.broadcast_arrays(*unit), -1)
+    corner = np.zeros_like(direction)
+    corner[1:-1, :, :2] = np.repeat([(1, 1), (-1, 1), (-1, -1), (1, -1)], len(arc), 0)
+    corner[..., 2] = np.repeat([-1, 1], len(arc) + 1)[:, None]
+    index = np.arange(direction[..., 0].size).reshape(direction.shape[:2])
+    a, b, c, d = index[:-1], np.roll(index, -1, 1)[:-1], np.roll(index, -1, 1)[1:], index[1:]
+    faces = np.concatenate([np.stack([a, b, c], -1), np.stack([a, c, d], -1)]).reshape(-1, 3)
+    vertices, normals = (corner * (half - radius) + direction * radius).reshape(-1, 3), direction / radius
+    edges = vertices[faces[:, 1:]] - vertices[faces[:, :1]]
+    faces = faces[np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=-1) > 1e-12]
+    return vertices, (normals / np.linalg.norm(normals, axis=-1, keepdims=True)).reshape(-1, 3), faces
+
+
+def _rgb(color: Any) -> dict[str, Any]:
+    return {"type": "rgb", "value": [float(part) for part in color.parts]}
+
+
+def _mesh(shape: Any, material: Any) -> Any:
+    center, x, y, z, half, radius = np.array(jax.tree.leaves(shape), float).reshape(6, 3)
+    vertices, normals, faces = _tessellate(half, radius)
+    properties = mi.Properties()
+    properties["bsdf"] = mi.load_dict(
+        {
+            "type": "blendbsdf",
+            "weight": float(material.gloss),
+            "first": {"type": "diffuse", "reflectance": _rgb(material.color)},
+            "second": {"type": "roughconductor", "distribution": "ggx", "alpha": float(material.roughness)},
+        }
+    )
+    if material.emission.sum() > 0:
+        properties["emitter"] = mi.load_dict({"type": "area", "radiance": _rgb(material.emission)})
+    mesh = mi.Mesh("part", len(vertices), len(faces), props=properties, has_vertex_normals=True)
+    buffers, axes = mi.traverse(mesh), np.stack([x, y, z])
+    buffers["vertex_positions"], buffers["faces"] = (vertices @ axes + center).ravel(), faces.ravel().astype(np.uint32)
+    buffers.update()
+    buffers["vertex_normals"] = (normals @ axes).ravel()  # After the update, which recomputes them.
+    buffers.update()
+    return mesh
+
+
+def to_mitsuba(scene: Scene, view: View, bounces: int, variant: str = "scalar_rgb") -> Any:
+    """A scene for `mitsuba.render`. The arguments must be `portable`."""
+    mi.set_variant(variant)
+    scene, view = jax.device_get((scene, view))
+    camera, origin = view.camera, np.array(view.position.parts)
+    description = {
+        "type": "scene",
+        "integrator": {"type": "path", "max_depth": bounces + 1},
+        "sky": {"type": "constant", "radiance": _rgb(scene.sky)},
+        "sensor": {
+            "type": "perspective",
+            "fov": float(np.degrees(2 * np.arctan(camera.width / 2 / camera.matrix[0, 0]))),
+            "to_world": mi.ScalarTransform4f().look_at(
+                origin, origin + view.axes.z.parts, -np.array(view.axes.y.parts)
+            ),
+            "film": {"type": "hdrfilm", "width": camera.width, "height": camera.height, "rfilter": {"type": "box"}},
+        },
+    }
+    for index in zip(*np.nonzero(scene.shapes.half.x > 0), strict=True):
+        part = jax.tree.map(lambda field, index=index: field[index], (scene.shapes, scene.materials))
+        description[f"part_{index[0]}_{index[1]}"] = _mesh(*part)
+    return mi.load_dict(description)

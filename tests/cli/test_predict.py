@@ -1,0 +1,106 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import sphere_normals as sn
+from sphere_normals.cli.main import main
+from sphere_normals.io.images import as_millimetres, write_png
+from sphere_normals.io.intrinsics import write_matrix
+from tests.probe import angle_deg, corner
+
+COLOR, DEPTH, K, NORMALS = corner()
+
+
+@pytest.fixture(autouse=True)
+def scene(tmp_path, monkeypatch, predictor):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sn.Predictor, "load", lambda path=None: predictor)  # Compile once.
+    for stem in ("a", "b é"):
+        write_png(Path("scene/color", f"{stem}.png"), COLOR)
+        write_png(Path("scene/depth", f"{stem}.png"), as_millimetres(DEPTH))
+    write_matrix(Path("scene/intrinsics.txt"), K)
+
+
+def run(command):
+    return main(command.split())
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_folder_gives_every_output():
+    assert run("predict scene --out out --also confidence measured float_depth") == 0
+    assert angle_deg(np.load("out/normals/b é.npy"), NORMALS).mean() < 2
+    assert np.abs(cv2.imread("out/depth/a.png", cv2.IMREAD_UNCHANGED) - 1000 * DEPTH).mean() < 5
+    for name in ("expected_error", "confidence", "float_depth"):
+        assert np.load(f"out/{name}/a.npy").shape == DEPTH.shape
+    assert cv2.imread("out/measured/a.png").min() == 255
+    assert cv2.imread("out/preview/a.png").shape == (390, 5 * 484, 3)
+    meta = json.loads(Path("out/meta.json").read_bytes())
+    np.testing.assert_allclose(meta["frames"]["a"]["intrinsics"], K, atol=1e-3)
+    assert meta["convention"].startswith("opencv") and meta["weights"]["file"] == "fast.safetensors"
+
+
+def test_pairs_collect_in_one_folder_and_assumptions_are_told(capsys):
+    shutil.copy("scene/color/a.png", "shot.png")
+    assert run("predict shot.png scene/depth/a.png --out out") == 0
+    assert "assumed: a field of view of 63" in capsys.readouterr().out
+    assert run("predict scene/color/a.png scene/depth/a.png --intrinsics scene/intrinsics.txt --out out") == 0
+    frames = json.loads(Path("out/meta.json").read_bytes())["frames"]
+    assert [len(frames[stem]["assumed"]) for stem in ("shot", "a")] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "culprit"),
+    [
+        ("gone.png scene/depth/a.png", "gone.png"),
+        ("cut.jpg scene/depth/a.png", "cut.jpg"),
+        ("scene/color/a.png cut.png", "cut.png"),
+        ("scene/color/a.png empty.npy", "empty.npy"),
+        ("wide.png scene/depth/a.png", "wide.png is 160x90"),
+        ("scene/depth/a.png wide.png", "swapped"),
+        ("scene --intrinsics cut.png", "cut.png"),
+        ("scene --units-per-metre 0", "--units-per-metre"),
+        ("scene/color", "scene/color"),
+    ],
+)
+def test_a_bad_file_gets_one_line_that_names_it(capfd, inputs, culprit):
+    Path("cut.jpg").write_bytes(cv2.imencode(".jpg", COLOR)[1][:-400])
+    Path("cut.png").write_bytes(Path("scene/depth/a.png").read_bytes()[:-400])
+    Path("empty.npy").touch()
+    write_png(Path("wide.png"), COLOR[:90])
+    assert run(f"predict {inputs} --out out") == 1
+    (line,) = capfd.readouterr().err.replace("\\", "/").splitlines()
+    assert culprit in line and not Path("out").exists()
+
+
+def test_good_frames_are_written_beside_a_bad_one(capsys):
+    Path("scene/depth/a.png").write_bytes(b"junk")
+    assert run("predict scene --out out") == 1
+    assert "a.png" in capsys.readouterr().err
+    assert [path.stem for path in Path("out/normals").iterdir()] == ["b é"]
+
+
+def test_neither_inputs_nor_other_captures_are_overwritten():
+    shutil.copytree("scene", "other")
+    assert run("predict scene --out out") == 0
+    before = snapshot(".")
+    assert run("predict scene --out scene") == 1
+    assert run("predict scene --out other") == 1
+    assert run("predict scene/color/a.png out/depth/a.png --out out") == 1
+    assert snapshot(".") == before
+
+
+def test_the_demo_and_the_readmes_snippet_run():
+    assert run("demo") == 0
+    assert np.load("out/demo/normals/room.npy").shape == (480, 640, 3)
+    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+    names = {"color": COLOR, "depth": DEPTH, "K": K}
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], names)
+    assert angle_deg(names["result"].normals, NORMALS).mean() < 2

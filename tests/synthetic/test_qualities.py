@@ -1,0 +1,64 @@
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+
+from sphere_normals import InputError
+from sphere_normals.cli.main import main
+from sphere_normals.io.frames import list_frames, read_frame
+from sphere_normals.jobs.render import render_folder
+from sphere_normals.synthetic.config import RenderConfig
+from sphere_normals.synthetic.labels import boundaries
+from tests.probe import angle_deg
+
+SMALL = ["--width", "96", "--height", "72", "--samples", "4", "--seed", "5"]
+
+
+def read(folder, kind, stem="000000"):
+    return cv2.imread(str(folder / kind / f"{stem}.png"), cv2.IMREAD_UNCHANGED)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("rooms")
+    assert main(["render", "--count", "2", *SMALL, "--out", str(out)]) == 0
+    return out
+
+
+def test_the_folder_reads_back_as_labelled_frames(folder):
+    frames, faults = list_frames(folder)
+    assert [files.stem for files in frames] == ["000000", "000001"] and not faults
+    rays = np.asarray(read_frame(frames[0]).camera.rays().direction.stack())
+    points = rays * read(folder, "target_depth")[..., None]
+    from_depth = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
+    assert np.median(angle_deg(from_depth, read(folder, "target_normals")[..., ::-1] / 32767.5 - 1)) < 3
+    assert 1 <= read(folder, "labels").min() < read(folder, "labels").max() <= 40
+    np.testing.assert_array_equal(read(folder, "boundaries") > 0, boundaries(read(folder, "instances")))
+
+
+def test_an_interrupted_folder_is_finished_with_the_same_rooms(folder):
+    before, kept = read(folder, "color", "000001"), (folder / "color" / "000000.png").stat().st_mtime_ns
+    for name in ("intrinsics/000001.txt", "color/000001.png"):
+        (folder / name).unlink()
+    assert main(["render", "--count", "2", *SMALL, "--out", str(folder)]) == 0
+    np.testing.assert_array_equal(read(folder, "color", "000001"), before)
+    assert (folder / "color" / "000000.png").stat().st_mtime_ns == kept
+
+
+def test_other_rooms_and_other_peoples_frames_are_not_overwritten(folder, tmp_path):
+    with pytest.raises(InputError, match="other settings"):
+        render_folder(folder, 1, RenderConfig())
+    (tmp_path / "depth").mkdir()
+    with pytest.raises(InputError, match="is not from"):
+        render_folder(tmp_path, 1, RenderConfig())
+
+
+def test_qualities_light_the_same_room_differently(folder, tmp_path):
+    folders = [folder]
+    for quality in ("directional", "local", "outdoor"):
+        folders.append(tmp_path / quality)
+        assert main(["render", "--count", "1", "--quality", quality, *SMALL, "--out", str(folders[-1])]) == 0
+    for one, other in itertools.combinations(folders, 2):
+        assert (read(one, "labels") == read(other, "labels")).mean() > 0.999
+        assert 2 < np.abs(read(one, "color").astype(int) - read(other, "color")).mean() < 70

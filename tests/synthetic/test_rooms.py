@@ -1,0 +1,86 @@
+import jax
+import numpy as np
+import pytest
+
+from sphere_normals.geometry.planes import fit_planes, invert
+from sphere_normals.synthetic.config import RenderConfig
+from sphere_normals.synthetic.labels import CLASSES, LABEL_FROM_PBRS_CLASS, boundaries, is_object
+from sphere_normals.synthetic.render import render, room_key
+from sphere_normals.synthetic.sensor import SENSOR_KINDS, draw_sensor, measure
+from sphere_normals.training.augment import random_crop
+from tests.probe import angle_deg
+
+CONFIG = RenderConfig("training", 320, 240)
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return [jax.device_get(render(room_key(0, index), CONFIG)) for index in range(40)]
+
+
+@jax.jit
+def fitted_normals(frame):
+    return fit_planes(invert(frame.depth), frame.camera.rays(), 1).normal.stack()
+
+
+@jax.jit
+def sense(frame, kind, seed):
+    return measure(jax.random.key(seed), frame, draw_sensor(jax.random.key(seed + 1000), kind), pixel=1.0)
+
+
+def test_rooms_are_as_full_as_nyuv2s(frames):
+    objects = [frame.instances[is_object(frame.labels)] for frame in frames]
+    assert np.mean([len(np.unique(seen)) for seen in objects]) >= 24
+    assert np.mean([seen.size for seen in objects]) >= 0.68 * 320 * 240
+    assert len(np.unique([frame.labels for frame in frames])) >= 25
+
+
+def test_exact_normals_are_those_of_the_exact_depth(frames):
+    for frame in frames:
+        known = frame.depth > 0
+        assert np.median(angle_deg(fitted_normals(frame), frame.normals)[known]) < 2
+        assert ((frame.normals * frame.camera.rays().direction.stack()).sum(-1)[known] < 0).all()
+
+
+def test_an_instance_has_one_class(frames):
+    for frame in frames:
+        pairs = np.unique(frame.instances.astype(int) * 256 + frame.labels)
+        assert len(pairs) == len(np.unique(frame.instances))
+
+
+def test_a_key_gives_its_room_again(frames):
+    np.testing.assert_array_equal(render(room_key(0, 1), CONFIG).color, frames[1].color)
+    assert (frames[0].color != frames[1].color).mean() > 0.9
+
+
+def test_crops_mirrors_and_turns_keep_normals_and_intrinsics_right(frames):
+    crop = jax.jit(lambda seed: random_crop(jax.random.key(seed), frames[2], 160))
+    for seed in range(40):
+        frame = crop(seed)
+        assert np.median(angle_deg(fitted_normals(frame), frame.normals)) < 1
+
+
+@pytest.mark.parametrize("kind", SENSOR_KINDS)
+def test_sensors_are_noisy_but_near_the_truth(frames, kind):
+    exact = np.array([frame.depth for frame in frames])
+    sensed = np.array([sense(frame, SENSOR_KINDS.index(kind), seed) for seed, frame in enumerate(frames)])
+    both = (sensed > 0) & (exact > 0)
+    assert np.isfinite(sensed).all() and (sensed >= 0).all()
+    assert 5e-4 < np.median(np.abs(sensed[both] / exact[both] - 1)) < 0.015
+    least, most = (0, 0.08) if kind == "phone-lidar" else (0.08, 0.4)
+    assert least < (sensed == 0).mean() < most
+
+
+def test_holes_follow_the_material(frames):
+    lost = np.array([sense(frame, 0, seed) == 0 for seed, frame in enumerate(frames)])
+    dropout = np.array([frame.dropout for frame in frames])
+    assert lost[dropout > 0.8].mean() > 3 * lost[dropout < 0.1].mean()
+
+
+def test_table_3_maps_84_classes_into_the_40():
+    assert (len(CLASSES), len(LABEL_FROM_PBRS_CLASS)) == (41, 84)
+    assert [LABEL_FROM_PBRS_CLASS[name] for name in ("column", "rug", "computer", "pillow")] == [1, 20, 25, 40]
+
+
+def test_boundaries_are_changes_of_instance():
+    np.testing.assert_array_equal(boundaries(np.array([[1, 1, 2], [1, 1, 1]])), [[0, 1, 1], [0, 0, 0]])

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from sphere_normals import InputError, weights
+from sphere_normals.training.config import PRESETS
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    return weights.load_weights(weights.BUNDLED)
+
+
+def test_the_bundled_weights_are_small_and_say_what_they_learned_from(bundled):
+    assert weights.BUNDLED.stat().st_size <= 10_000_000
+    assert bundled.config == PRESETS["fast"][1].network
+    assert bundled.examples > 0 and all("simulated by sphere-normals" in leg.data for leg in bundled.legs)
+
+
+def test_weights_survive_a_round_trip(bundled, tmp_path):
+    weights.save_weights(tmp_path / "w", bundled)
+    again = weights.load_weights(tmp_path / "w")
+    assert (again.config, again.legs) == (bundled.config, bundled.legs)
+    assert jax.tree.all(jax.tree.map(np.array_equal, again.params, bundled.params))
+
+
+def test_loading_is_strict(bundled, tmp_path):
+    params = bundled.params
+    faults = {
+        "should be absent": replace(bundled, config=replace(bundled.config, fusion=False)),
+        "is absent": replace(bundled, params={"params": params["params"] | {"depth_head": {}}}),
+        "is float16": replace(bundled, params=jax.tree.map(np.float16, params)),
+        "not finite": replace(bundled, params=jax.tree.map(lambda x: x * np.nan, params)),
+    }
+    for message, faulty in faults.items():
+        weights.save_weights(tmp_path / "w", faulty)
+        with pytest.raises(InputError, match=message):
+            weights.load_weights(tmp_path / "w")
+
+
+def test_cut_foreign_and_newer_files_are_refused(tmp_path):
+    files = {
+        "cannot be read": weights.BUNDLED.read_bytes()[:-100],
+        "not a sphere-normals": safetensors.numpy.save({"x": np.zeros(1)}),
+        "format 2 need a newer": safetensors.numpy.save(
+            {"x": np.zeros(1)}, {"sphere-normals": '{"format_version": 2}'}
+        ),
+    }
+    for message, content in files.items():
+        (tmp_path / "w").write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            weights.load_weights(tmp_path / "w")
