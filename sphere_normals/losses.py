@@ -17,7 +17,7 @@ def tempered_angle_loss(angle: Map, expected: Map) -> Map:
 
     Each pixel's best answer is that of the plain angle, but hopeless pixels no longer drown the gradient.
     """
-    return angle * jax.lax.rsqrt(jax.lax.stop_gradient(expected) + 0.03)
+    return angle * jax.lax.rsqrt(jax.lax.stop_gradient(expected) + 0.1)
 
 
 def calibration_loss(angle: Map, expected: Map) -> Map:

@@ -41,6 +41,7 @@ class Sensor(NamedTuple):
     baseline: Array  # Metres to the projector, whose shadows are holes.
     fragility: Array  # How readily weak returns are lost.
     outline_holes: Array
+    nearest: Array  # Metres.
     reach: Array  # Metres.
     cracks: Array  # Gaps left by warping depth into the colour camera.
     borders: Array  # The chance that a side of the frame is dead.
@@ -52,7 +53,7 @@ _ANY: Ranges = {
     "step": (0, 0), "bow": (0, 0.006), "jitter": (0, 0.4), "ragged": (0.2, 1), "fatten": (-0.5, 1.5),
     "window": (0.2, 1.2), "bleed": (0, 0), "guided": (0, 0), "sparse": (0, 0), "flying": (0, 0.15),
     "outliers": (-1, 0.4), "baseline": (0, 0), "fragility": (0.5, 1.25), "outline_holes": (-0.3, 0.8),
-    "reach": (3.5, 12), "cracks": (0, 0), "borders": (0.3, 0.3), "misalignment": (0.15, 3),
+    "nearest": (0.1, 0.8), "reach": (3.5, 12), "cracks": (0, 0), "borders": (0.45, 0.45), "misalignment": (0.15, 3),
 }  # fmt: skip
 _KINDS: dict[SensorKind, Ranges] = {
     "structured-light": {"stripes": (-0.3, 0.8), "step": (-0.001, 0.004), "baseline": (0.02, 0.08)},
@@ -71,7 +72,8 @@ _KINDS: dict[SensorKind, Ranges] = {
         "noise": (1e-4, 6e-4), "grain": (1.5, 4), "falloff": (0.7, 1.3), "ripple": (0.5, 2.5),
         "jitter": (0, 0), "ragged": (0, 0.3), "fatten": (-1, 0.5), "window": (1, 3.5), "bleed": (0.15, 0.9),
         "guided": (1, 6), "sparse": (0.3, 0.9), "flying": (0.7, 1), "outliers": (0, 0), "fragility": (-3, 1),
-        "outline_holes": (-4, 0.8), "reach": (15, 30), "borders": (0, 0), "misalignment": (0.1, 0.5),
+        "outline_holes": (-4, 0.8), "reach": (15, 30), "nearest": (0, 0), "borders": (0, 0),
+        "misalignment": (0.1, 0.5),
     },
 }  # fmt: skip
 _TRAITS = Traits(_ANY, [_KINDS[kind] for kind in SENSOR_KINDS], ("noise", "grain", "window", "reach", "misalignment"))
@@ -116,11 +118,11 @@ def _weakness(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, brightness: A
     dice_key, thing_key, mottle_key, patch_key = jax.random.split(key, 4)
     dice = jax.random.uniform(dice_key, (7,))
     slant = 1 + Vec3.of(clean.normals).dot(clean.camera.rays().direction.unit())
-    unlucky = jax.random.uniform(thing_key, (256,))[clean.instances] ** 14
+    unlucky = jax.random.uniform(thing_key, (256,))[clean.instances] ** 10
     weakness = (
         clean.dropout * (0.5 + 0.7 * dice[0])
         + unlucky * 1.3 * dice[1]
-        + jnp.maximum(1 - brightness / 0.3, 0) * dice[2] ** 2
+        + jnp.maximum(1 - brightness / 0.35, 0) * 2 * dice[2] ** 2
         + jnp.maximum(brightness - 0.88, 0) * 10 * dice[3] ** 2
         + slant ** (4 + 12 * dice[4]) * 1.3
         + (clean.depth / sensor.reach) ** 4
@@ -176,4 +178,4 @@ def measure(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, pixel: float) -
 
     lost = (weakness * sensor.fragility > 0.9) | (outline & (jax.nn.sigmoid(1.7 * other_luck) < sensor.outline_holes))
     lost |= _hidden(next(keys), sensor, sharp, jnp.asarray(clean.camera.matrix)[0, 0], pixel) | (sharp == 0)
-    return jnp.where(lost | (seen < 1 / 60), 0, jnp.round(invert(seen), 3))
+    return jnp.where(lost | (seen < 1 / 60) | (seen * sensor.nearest > 1), 0, jnp.round(invert(seen), 3))

@@ -21,7 +21,7 @@ class TrainConfig:
     weight_decay: float = 0.05
     batch_size: int = 8
     """Over all devices."""
-    crop: int = 160
+    crop: int = 192
     """The side of an example, in pixels."""
     rooms: int = 4000
     """On a CPU, how many rooms to render once and reuse. With 0, and on accelerators, every example is a new room."""
