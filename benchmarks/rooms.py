@@ -16,7 +16,7 @@ from sphere_normals.synthetic.labels import is_object
 from sphere_normals.synthetic.render import room_key
 
 
-def main(count: int = 200, seed: int = 0) -> None:
+def main(count: int = 200, seed: int = 1) -> None:
     config = RenderConfig("training", 320, 240)
     keys = [room_key(seed, index) for index in range(count)]
     jax.block_until_ready(labelled_frame(keys[0], config))

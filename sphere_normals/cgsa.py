@@ -21,9 +21,10 @@ def nearest_trusted(features: Float[Array, "n e"], doubtful: Bool[Array, "n"]) -
     asking = jnp.nonzero(doubtful, size=size + -size % queries, fill_value=size)[0]
     offered = jnp.nonzero(~doubtful, size=size + -size % keys, fill_value=size)[0]
 
-    # |a - b|² = |a|² + |b|² - 2ab cancels badly unless the features are centred, and in float32.
+    # |a - b|² = |a|² + |b|² - 2ab cancels badly unless the features are centred, and in float32. Centring on
+    # the most central feature, not on the mean itself, keeps ties among low-precision features exact.
     features = features.astype(jnp.float32)
-    features -= features.mean(0)
+    features -= features[((features - features.mean(0)) ** 2).sum(1).argmin()]
     candidates = features.at[offered].get(mode="fill", fill_value=0)
     half_norms = jnp.where(offered < size, (candidates**2).sum(1) / 2, jnp.inf)
 

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
+from sphere_normals.compiling import LEAN
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.io.checks import check_camera, check_same_view, check_size, suits
@@ -60,7 +61,7 @@ class Predictor:
 
     def __init__(self, weights: Weights) -> None:
         self.weights, self.params = weights, jax.device_put(weights.params)
-        self._compiled = jax.jit(self.apply)
+        self._compiled = jax.jit(self.apply, compiler_options=LEAN)
 
     @staticmethod
     def load(path: str | os.PathLike[str] | None = None) -> Predictor:

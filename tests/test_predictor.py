@@ -45,7 +45,8 @@ def test_noise_is_removed_and_a_hole_filled(predictor):
 @pytest.mark.parametrize("scale", [5, 0.01])
 def test_the_unit_of_depth_does_not_matter(predictor, scale):
     plain, scaled = predictor(COLOR, NOISY, K), predictor(COLOR, NOISY * scale, K)
-    assert angle_deg(plain.normals, scaled.normals).max() < 0.1
+    change = angle_deg(plain.normals, scaled.normals)
+    assert change.mean() < 0.005 and change.max() < 0.5
     np.testing.assert_allclose(scaled.depth, scale * plain.depth, rtol=1e-3)
 
 

@@ -87,7 +87,8 @@ class Render:
     out: Path
     """The folder to write to. An interrupted run goes on where it stopped."""
     config: OmitArgPrefixes[RenderConfig]
-    seed: int = 0
+    seed: int = 1
+    """The bundled weights learned from the rooms of seed 0."""
     sensor: SensorKind | None = None
     """The depth camera. By default each frame draws one."""
 

@@ -64,7 +64,7 @@ def gated_mean(values: Sequence[Array], weight: Float[Array, "... h w"], *rounds
     for gates in rounds:
         sums = spread_along(spread_along(sums, gates.right, RIGHT), gates.down, DOWN)
     weight, *totals = jnp.unstack(sums)
-    return [total / jnp.maximum(weight, 1e-20) for total in totals]
+    return [total / jnp.maximum(weight, 1e-12) for total in totals]
 
 
 def gated_integral(

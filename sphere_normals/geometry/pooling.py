@@ -56,7 +56,7 @@ def pool_inverse_depth(inverse_depth: Float[Array, "... h w"], factor: int) -> F
         typical, nearest = jnp.where(gap < nearest, cell, typical), jnp.minimum(gap, nearest)
 
     weights = [
-        jnp.clip(2 - 2 * jnp.abs(cell / jnp.maximum(typical, 1e-20) - 1) / _SAME_SURFACE, 0, 1) for cell in cells
+        jnp.clip(2 - 2 * jnp.abs(cell / jnp.maximum(typical, 1e-12) - 1) / _SAME_SURFACE, 0, 1) for cell in cells
     ]
     count = jnp.maximum(_total(weights), 1)
     pooled = _total([weight * cell for weight, cell in zip(weights, cells, strict=True)]) / count

@@ -56,7 +56,7 @@ def read_camera(path: Path, shapes: Sequence[tuple[int, ...]]) -> Camera:
     check_camera(path, camera)
     # A crop moves the principal point anywhere, but a resize scales both its coordinates alike.
     across, down = (2 * matrix[:2, 2] + 1) / (width, height)
-    if min(width, height) >= 64 and not 0.8 < across < 1.25 and abs(across - down) < 0.08 * across:
+    if min(width, height) >= 64 and not 0.8 < across < 1.25 and abs(across - down) < 0.15 * across:
         raise InputError(
             f"{path}: the principal point suits an image about {across * width:.0f} wide, not {width}; "
             "scale fx, fy, cx and cy to the image"

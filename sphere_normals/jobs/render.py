@@ -41,7 +41,7 @@ _IMAGES: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 0, sensor: SensorKind | None = None) -> None:
+def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 1, sensor: SensorKind | None = None) -> None:
     """Writes frames 0 to `count` - 1. Frames that an earlier call with the same settings finished are kept."""
     stems = [f"{index:06}" for index in range(count)]
     meta = claim_folder(out, "render", (*_IMAGES, "intrinsics", "intrinsics.txt"))

@@ -30,7 +30,7 @@ def _squash(x: Array) -> Array:
 def _slope(inverse_depth: Array, axis: int, pixel: Array) -> Array:
     """The tangent of the surface's slant between each pixel and the next, if both are measured."""
     ahead = shift(inverse_depth, 1, axis)
-    change = 2 * (inverse_depth - ahead) / jnp.maximum(inverse_depth + ahead, 1e-20)
+    change = 2 * (inverse_depth - ahead) / jnp.maximum(inverse_depth + ahead, 1e-12)
     return jnp.where((ahead > 0) & (inverse_depth > 0), change / pixel, 0)
 
 

@@ -78,7 +78,7 @@ def predict(
     )
     sensed = _nearest(inverse_depth, camera.height, camera.width)
     # Pooling hides a lone wrong pixel from the network, but not from this comparison.
-    agreement = (2 - jnp.abs(sensed - fine.inverse_depth) / (0.05 * sensed + 1e-20)).clip(0, 1)
+    agreement = (2 - jnp.abs(sensed - fine.inverse_depth) / (0.05 * sensed + 1e-12)).clip(0, 1)
     return Prediction(
         normals=fine.normal.stack(),
         depth=invert(fine.inverse_depth),

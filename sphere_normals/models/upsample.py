@@ -64,7 +64,7 @@ def upsample(
         if color is not None:
             mismatch += (color - its_color).dot(color - its_color) / _COLOR_SIGMA**2
         if inverse_depth is not None:
-            gap = (extended - inverse_depth) / jnp.maximum(inverse_depth, extended + 1e-20)
+            gap = (extended - inverse_depth) / jnp.maximum(inverse_depth, extended + 1e-12)
             mismatch += jnp.where(inverse_depth > 0, gap / _DEPTH_SIGMA, 0) ** 2
         weights.append(down[:, None] * across / mismatch)
         votes.append(surfel._replace(inverse_depth=extended))
@@ -74,7 +74,7 @@ def upsample(
     for weight, vote in zip(weights[1:], votes[1:], strict=True):
         leader, most = jnp.where(weight > most, vote.inverse_depth, leader), jnp.maximum(weight, most)
     weights = [
-        weight * (1.5 - jnp.abs(vote.inverse_depth - leader) / (0.03 * leader + 1e-20)).clip(0, 1)
+        weight * (1.5 - jnp.abs(vote.inverse_depth - leader) / (0.03 * leader + 1e-12)).clip(0, 1)
         for weight, vote in zip(weights, votes, strict=True)
     ]
     total = sum(weights)

@@ -45,7 +45,10 @@ def _random_view(key: PRNGKeyArray, room: Room, width: int, height: int) -> View
 
 
 def choose_view(key: PRNGKeyArray, room: Room, width: int, height: int, candidates: int) -> View:
-    """PBRS keeps a view if more than three objects each cover 1% of it. Among those, the fullest wins."""
+    """Of the few views that objects fill best, that with most objects and least bare wall.
+
+    As in PBRS, a view should show more than three objects that each cover 1% of it.
+    """
     views = jax.vmap(lambda key: _random_view(key, room, width, height))(jax.random.split(key, candidates))
     rays = jax.vmap(lambda view: view.axes.outward(view.camera.resized(*_THUMBNAIL).rays().direction))(views)
     hit = cast(room.scene.shapes, views.position[:, None, None], rays)
@@ -56,5 +59,7 @@ def choose_view(key: PRNGKeyArray, room: Room, width: int, height: int, candidat
 
     enough = (cover >= 0.01).sum(1) > 3
     blocked = (hit.distance < _NEAREST).mean((1, 2))
-    score = 3 * enough + jnp.sqrt(cover).sum(1) + 3 * cover.sum(1) - 100 * blocked
-    return jax.tree.map(lambda field: field[score.argmax()], views)
+    merit = 3 * enough - 100 * blocked
+    fullest = jax.lax.top_k(merit + jnp.sqrt(cover).sum(1) + 3 * cover.sum(1), max(candidates // 32, 1))[1]
+    best = fullest[(5 * merit + (cover > 0).sum(1) + 30 * cover.sum(1))[fullest].argmax()]
+    return jax.tree.map(lambda field: field[best], views)

@@ -10,6 +10,7 @@ import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from optax.contrib import MuonDimensionNumbers
 
+from sphere_normals.compiling import LEAN
 from sphere_normals.example import Example
 from sphere_normals.models.rgbd import RGBDNetwork
 from sphere_normals.training.config import TrainConfig
@@ -64,7 +65,7 @@ def make_step(config: TrainConfig, mesh: Mesh) -> Callable[[State, Sequence[Exam
     network, optimizer = RGBDNetwork(config.network), make_optimizer(config)
     on_each_device = functools.partial(jax.shard_map, mesh=mesh, in_specs=(REPLICATED, SHARDED), check_vma=False)
 
-    @jax.jit
+    @jax.jit(compiler_options=LEAN)
     @on_each_device(out_specs=SHARDED)
     def differentiate(params: Any, part: Example) -> tuple[Any, Figures]:
         return jax.tree.map(lambda value: value[None], jax.grad(loss, has_aux=True)(params, network, part))

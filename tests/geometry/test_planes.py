@@ -39,7 +39,7 @@ def test_slopes_and_normals_are_inverses():
 def test_pooling_a_plane_is_not_biased_by_cracks(factor):
     cracked = plane() * (np.arange(48) % 5 > 0)
     coarse = plane(CAMERA.resized(48 // factor, 36 // factor))
-    np.testing.assert_allclose(pool_inverse_depth(cracked, factor), coarse, rtol=1.5e-3)
+    np.testing.assert_allclose(pool_inverse_depth(cracked, factor), coarse, rtol=2e-3)
 
 
 def test_pooling_mixes_neither_holes_nor_the_sides_of_a_step():

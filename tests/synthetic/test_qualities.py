@@ -50,6 +50,7 @@ def test_other_rooms_and_other_peoples_frames_are_not_overwritten(folder, tmp_pa
     with pytest.raises(InputError, match="other settings"):
         render_folder(folder, 1, RenderConfig())
     (tmp_path / "depth").mkdir()
+    (tmp_path / "depth" / "000000.png").touch()
     with pytest.raises(InputError, match="is not from"):
         render_folder(tmp_path, 1, RenderConfig())
 
