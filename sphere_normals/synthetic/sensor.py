@@ -28,6 +28,7 @@ class Sensor(NamedTuple):
     ripple: Array  # Slower noise, relative to `noise`.
     stripes: Array  # Offsets of whole columns, likewise.
     step: Array  # Quantisation of inverse depth, in 1/m.
+    locking: Array  # How hard matches are pulled to whole pixels, which turns a ramp into soft stairs.
     bow: Array  # Slow distortion, relative to the depth.
     jitter: Array  # Sideways error.
     ragged: Array  # The same at outlines.
@@ -50,10 +51,11 @@ class Sensor(NamedTuple):
 
 _ANY: Ranges = {
     "noise": (3e-4, 2e-3), "grain": (0.4, 1.4), "falloff": (0, 0), "ripple": (0.05, 0.5), "stripes": (0, 0),
-    "step": (0, 0), "bow": (0, 0.006), "jitter": (0, 0.4), "ragged": (0.2, 1), "fatten": (-0.5, 1.5),
-    "window": (0.2, 1.2), "bleed": (0, 0), "guided": (0, 0), "sparse": (0, 0), "flying": (0, 0.15),
-    "outliers": (-1, 0.4), "baseline": (0, 0), "fragility": (0.5, 1.25), "outline_holes": (-0.3, 0.8),
-    "nearest": (0.1, 0.8), "reach": (3.5, 12), "cracks": (0, 0), "borders": (0.45, 0.45), "misalignment": (0.15, 3),
+    "step": (0, 0), "locking": (0, 0), "bow": (0, 0.006), "jitter": (0, 0.4), "ragged": (0.2, 1),
+    "fatten": (-0.5, 1.5), "window": (0.2, 1.2), "bleed": (0, 0), "guided": (0, 0), "sparse": (0, 0),
+    "flying": (0, 0.15), "outliers": (-1, 0.4), "baseline": (0, 0), "fragility": (0.5, 1.25),
+    "outline_holes": (-0.3, 0.8), "nearest": (0.1, 0.8), "reach": (3.5, 12), "cracks": (0, 0),
+    "borders": (0.45, 0.45), "misalignment": (0.15, 3),
 }  # fmt: skip
 _KINDS: dict[SensorKind, Ranges] = {
     "structured-light": {"stripes": (-0.3, 0.8), "step": (-0.001, 0.004), "baseline": (0.02, 0.08)},
@@ -61,7 +63,7 @@ _KINDS: dict[SensorKind, Ranges] = {
         "noise": (7e-4, 7e-3), "grain": (0.7, 3), "ripple": (0.1, 0.9), "stripes": (-0.4, 0.2),
         "step": (-0.003, 0.002), "ragged": (0.3, 1.5), "fatten": (-0.3, 2.5), "window": (0.3, 2),
         "bleed": (-0.2, 0.3), "outliers": (-0.3, 1), "baseline": (0.02, 0.07), "reach": (6, 20),
-        "borders": (0.15, 0.15), "misalignment": (0.15, 1.8),
+        "locking": (-0.3, 0.9), "borders": (0.15, 0.15), "misalignment": (0.15, 1.8),
     },
     "time-of-flight": {
         "noise": (1.5e-4, 2.5e-3), "grain": (0.2, 1.5), "falloff": (0.5, 1.7), "ragged": (0.1, 0.7),
@@ -132,6 +134,24 @@ def _weakness(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, brightness: A
     return weakness + 0.12 * mottle + 0.1 * patches + jnp.maximum(patches - 1.4, 0) * 2 * dice[0]
 
 
+def _disturb(key: PRNGKeyArray, sensor: Sensor, seen: Array, weakness: Array, pixel: float) -> Array:
+    """Errors along the ray: noise at several scales, pixel locking, false matches and quantisation."""
+    dice_key, noise_key, ripple_key, stripe_key, bow_key = jax.random.split(key, 5)
+    dice, grain = jax.random.uniform(dice_key, (4,)), sensor.grain * pixel
+    noise = smooth_noise(noise_key, seen.shape, grain, 0.8 + dice[0] ** 2)
+    ripple = smooth_noise(ripple_key, seen.shape, grain * (2 + 3 * dice[1]), 2 ** (2.4 * dice[2] - 0.7))
+    stripes = smooth_noise(stripe_key, (1, seen.shape[1]), pixel * 0.6 * 8 ** dice[1])
+    noise = noise * (0.8 + weakness.clip(0, 1)) + sensor.ripple * ripple + sensor.stripes * stripes
+    seen += sensor.noise * noise * (2 * seen + 1e-6) ** sensor.falloff
+    seen *= 1 + sensor.bow * smooth_noise(bow_key, seen.shape, 35 * pixel)
+
+    radian = 0.015 * 4 ** dice[3] / (2 * jnp.pi)  # A turn is one pixel of disparity.
+    seen -= sensor.locking * radian * jnp.sin(seen / radian) * (0.6 + weakness).clip(0, 1)
+    mismatched = weakness + 0.1 * ripple > 1.2 - 0.5 * sensor.outliers
+    seen *= jnp.exp(0.25 * sensor.outliers * (ripple - 0.5) * mismatched)
+    return jnp.where(sensor.step > 0, jnp.round(seen / (sensor.step + 1e-9)) * sensor.step, seen)
+
+
 def _hidden(key: PRNGKeyArray, sensor: Sensor, seen: Array, focal: Array, pixel: float) -> Bool[Array, "h w"]:
     """Holes that come from the rig: the projector's shadows, cracks, and dead borders."""
     dice = jax.random.uniform(key, (14,))
@@ -153,8 +173,7 @@ def _hidden(key: PRNGKeyArray, sensor: Sensor, seen: Array, focal: Array, pixel:
 
 def measure(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, pixel: float) -> Float[Array, "h w"]:
     """The depth that the sensor reports, in whole millimetres, and 0 in its holes."""
-    keys, shape = iter(jax.random.split(key, 10)), clean.depth.shape
-    dice = jax.random.uniform(next(keys), (3,))
+    keys, shape = iter(jax.random.split(key, 6)), clean.depth.shape
     color = Vec3.of(clean.color) / 255
     weakness = _weakness(next(keys), clean, sensor, color.sum() / 3, pixel)
     sharp = _displace(next(keys), sensor, invert(clean.depth), pixel)
@@ -165,16 +184,7 @@ def measure(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, pixel: float) -
     outline = jnp.abs(mixed - seen) > 0.006 * seen
     seen = jnp.where(outline & (jax.nn.sigmoid(1.7 * luck) < sensor.flying), mixed, seen)
 
-    grain = sensor.grain * pixel
-    noise = smooth_noise(next(keys), shape, grain, 0.8 + dice[0] ** 2)
-    ripple = smooth_noise(next(keys), shape, grain * (2 + 3 * dice[1]), 2 ** (2 * dice[2] - 0.7))
-    stripes = smooth_noise(next(keys), (1, shape[1]), pixel * 0.6 * 8 ** dice[1])
-    noise = noise * (0.8 + weakness.clip(0, 1)) + sensor.ripple * ripple + sensor.stripes * stripes
-    seen += sensor.noise * noise * (2 * seen + 1e-6) ** sensor.falloff
-    seen *= 1 + sensor.bow * smooth_noise(next(keys), shape, 35 * pixel)
-    seen = jnp.where(weakness + 0.1 * ripple > 1.2 - 0.5 * sensor.outliers + (sensor.outliers == 0) * 9,
-                     seen * jnp.exp(0.25 * sensor.outliers * (ripple - 0.5)), seen)  # fmt: skip
-    seen = jnp.where(sensor.step > 0, jnp.round(seen / (sensor.step + 1e-9)) * sensor.step, seen)
+    seen = _disturb(next(keys), sensor, seen, weakness, pixel)
 
     lost = (weakness * sensor.fragility > 0.9) | (outline & (jax.nn.sigmoid(1.7 * other_luck) < sensor.outline_holes))
     lost |= _hidden(next(keys), sensor, sharp, jnp.asarray(clean.camera.matrix)[0, 0], pixel) | (sharp == 0)

@@ -12,7 +12,7 @@ from sphere_normals.synthetic.photo import photograph
 from sphere_normals.synthetic.render import Rendering
 from sphere_normals.synthetic.sensor import draw_sensor, measure
 
-_SENSOR_ODDS = (0.32, 0.3, 0.26, 0.12)  # In the order of `SENSOR_KINDS`.
+_SENSOR_ODDS = (0.3, 0.34, 0.24, 0.12)  # In the order of `SENSOR_KINDS`.
 _NO_COLOR, _NO_DEPTH, _EXACT_DEPTH, _SPARSE_DEPTH = 0.08, 0.005, 0.03, 0.02
 
 
