@@ -7,7 +7,7 @@ from jaxtyping import Array, Bool, Float
 Map = Float[Array, "..."]
 
 
-def masked_mean(values: Map, mask: Bool[Array, "..."]) -> Float[Array, ""]:
+def pixel_mean(values: Map, mask: Bool[Array, "..."]) -> Float[Array, ""]:
     """The sum under the mask over the count of all pixels, so that equal shards of a batch average exactly."""
     return jnp.where(mask, values, 0).mean()
 

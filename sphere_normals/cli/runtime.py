@@ -18,7 +18,7 @@ def _keep_freed_memory() -> None:
 
 def start_jax(training_batch: int | None = None) -> None:
     """Keeps compiled programs between runs. For training, makes each CPU core a device, which uses it better."""
-    os.environ["XLA_FLAGS"] = "--xla_cpu_prefer_vector_width=512 " + os.environ.get("XLA_FLAGS", "")
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")  # Ray casting gains from AVX-512.
     import jax
 
     if jax.config.values["jax_compilation_cache_dir"] is None:

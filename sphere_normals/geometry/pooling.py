@@ -29,6 +29,8 @@ def _total(terms: list[Array]) -> Array:
 
 
 def mean_pool(image: Float[Array, "... h w"], factor: int) -> Float[Array, "... h/factor w/factor"]:
+    if factor > 2 and factor % 2 == 0:
+        return mean_pool(mean_pool(image, 2), factor // 2)
     return _total(_cells(pad_to_multiple(image, factor, "edge"), factor)) / factor**2
 
 
@@ -47,6 +49,8 @@ def pool_inverse_depth(inverse_depth: Float[Array, "... h w"], factor: int) -> F
     """Each cell's inverse depth at its centre, from one surface: neither holes nor the far side of a jump mix in."""
     if factor == 1:
         return inverse_depth
+    if factor > 2 and factor % 2 == 0:  # Cells are unrolled, so large ones would compile slowly.
+        return pool_inverse_depth(pool_inverse_depth(inverse_depth, 2), factor // 2)
     cells = _cells(inverse_depth, factor)
     mean = _total(cells) / jnp.maximum(_total([(cell > 0) * 1.0 for cell in cells]), 1)
     # The value nearest the mean lies on the larger surface. The bias breaks ties alike at any scale of depth.

@@ -19,7 +19,7 @@ class NetworkConfig:
     blocks: tuple[int, ...] = (1, 1, 1, 2)
     """Residual blocks at each stride, in the depth encoder and in the normal decoder."""
     working_pixels: int = 320 * 240
-    """Larger depth maps are pooled by the whole factor that brings them nearest to this."""
+    """Larger depth maps are pooled by a whole factor that brings them nearest to this."""
     head: Literal["ray-angles", "fixed-angles", "vector"] = "ray-angles"
     """Two angles about the viewing ray, two angles in the paper's fixed frame, or three numbers in R³."""
     cgsa: bool = True

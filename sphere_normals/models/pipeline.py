@@ -17,6 +17,8 @@ from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.rgbd import RGBDNetwork
 from sphere_normals.models.upsample import Surfels, upsample
 
+_FACTORS = (1, 2, 3, 4, 6, 8, 12, 16)  # From the depth map to the working grid.
+
 
 class Prediction(NamedTuple):
     """On the colour image's grid, or without colour on the depth's. Axes: x right, y down, z forward."""
@@ -49,7 +51,7 @@ def predict(
     """`color` is 0 to 255. `camera` has the batch axis and the output's size. Depth that is not positive is a hole."""
     _, height, width = depth.shape
     same_grid = (height, width) == (camera.height, camera.width)
-    factor = max(1, round(math.sqrt(height * width / config.working_pixels)))
+    factor = min(_FACTORS, key=lambda factor: abs(math.log(height * width / factor**2 / config.working_pixels)))
     inverse_depth = invert(jnp.where(jnp.isfinite(depth), depth, 0))
     small_depth = pool_inverse_depth(inverse_depth, factor)
 

@@ -32,9 +32,7 @@ class Estimate(NamedTuple):
 
 def pool_confidence(confidence: Map, stride: int) -> Map:
     """Ĉ. A plain mean would put nearly every cell just under 1, and so in doubt."""
-    for _ in range(stride.bit_length() - 1):
-        confidence = mean_pool(confidence, 2)
-    return jnp.minimum(confidence / _TRUSTED_CELL, 1)
+    return jnp.minimum(mean_pool(confidence, stride) / _TRUSTED_CELL, 1)
 
 
 class ColorEncoder(nn.Module):

@@ -28,7 +28,8 @@ def learning_rate(config: TrainConfig) -> optax.Schedule:
     """Up, level, and down: a level stretch can be extended without starting again."""
 
     def rate(step: Any) -> Any:
-        rising, falling = (step + 1) / max(config.warmup_steps, 1), (config.steps - step) / max(config.decay_steps, 1)
+        rising = (step + 1) / max(config.warmup_steps, 1)
+        falling = (config.steps - step) / max(min(config.decay_steps, config.steps), 1)
         return config.learning_rate * jnp.minimum(jnp.minimum(rising, falling), 1)
 
     return rate

@@ -26,15 +26,15 @@ def loss(params: Any, network: RGBDNetwork, batch: Example) -> tuple[Float[Array
     angle, direct_angle = angular_distance(estimate.normals, target), angular_distance(estimate.direct_normals, target)
 
     terms = {
-        "normal": losses.masked_mean(losses.tempered_angle_loss(angle, estimate.expected_error), known),
-        "direct": 0.15 * losses.masked_mean(losses.tempered_angle_loss(direct_angle, estimate.expected_error), known),
-        "calibration": 0.05 * losses.masked_mean(losses.calibration_loss(angle, estimate.expected_error), known),
-        "depth": 0.4 * losses.masked_mean(losses.depth_loss(depth, target_depth), scaled),
+        "normal": losses.pixel_mean(losses.tempered_angle_loss(angle, estimate.expected_error), known),
+        "direct": 0.15 * losses.pixel_mean(losses.tempered_angle_loss(direct_angle, estimate.expected_error), known),
+        "calibration": 0.05 * losses.pixel_mean(losses.calibration_loss(angle, estimate.expected_error), known),
+        "depth": 0.4 * losses.pixel_mean(losses.depth_loss(depth, target_depth), scaled),
         "confidence": 0.1
-        * losses.masked_mean(
+        * losses.pixel_mean(
             losses.confidence_loss(estimate.confidence_logit, batch.depth, target_depth), known & measured
         ),
     }
     total = sum(terms.values(), jnp.zeros(()))
-    figures = {"loss": total, "error_deg": losses.masked_mean(jnp.degrees(angle), known)}
+    figures = {"loss": total, "error_deg": losses.pixel_mean(jnp.degrees(angle), known)}
     return total, figures | terms | {"doubtful": estimate.doubtful_share.mean()}

@@ -35,7 +35,7 @@ def test_slopes_and_normals_are_inverses():
     assert angle_deg(normal_from_slopes(*slopes_from_normal(Vec3.of(NORMAL), rays), rays).stack(), NORMAL).max() < 0.01
 
 
-@pytest.mark.parametrize("factor", [2, 3])
+@pytest.mark.parametrize("factor", [2, 3, 6])
 def test_pooling_a_plane_is_not_biased_by_cracks(factor):
     cracked = plane() * (np.arange(48) % 5 > 0)
     coarse = plane(CAMERA.resized(48 // factor, 36 // factor))

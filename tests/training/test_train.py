@@ -13,6 +13,7 @@ import sphere_normals as sn
 from sphere_normals.training.config import PRESETS
 from sphere_normals.training.run_folder import RunFolder
 from sphere_normals.training.step import learning_rate
+from sphere_normals.training.stream import make_stream
 from sphere_normals.weights import load_weights
 from tests.probe import angle_deg, corner
 
@@ -88,3 +89,14 @@ def test_another_run_or_a_foreign_folder_is_refused(unbroken, tmp_path):
 def test_the_rate_rises_holds_and_falls():
     rate = learning_rate(replace(SMOKE, steps=100, warmup_steps=10, decay_steps=20, learning_rate=1))
     np.testing.assert_allclose([rate(step) for step in (0, 9, 80, 90, 99)], [0.1, 1, 1, 0.5, 0.05])
+    short = learning_rate(replace(SMOKE, steps=100, warmup_steps=10, decay_steps=6000, learning_rate=1))
+    assert short(10) == pytest.approx(0.9)
+
+
+def test_on_an_accelerator_every_example_is_a_new_room(monkeypatch, tmp_path):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")  # Takes that path, on this CPU.
+    mesh = jax.sharding.Mesh(np.array(jax.devices()[:1]), ("data",))
+    (batch,) = make_stream(replace(SMOKE, batch_size=3), mesh, tmp_path)(0)
+    assert batch.depth.shape == (3, 32, 32) and not any(tmp_path.iterdir())
+    assert len(np.unique(batch.camera.matrix[:, 0, 0])) == 3
+    assert np.median(np.abs(batch.depth - batch.target_depth)[batch.depth > 0]) < 0.1
