@@ -8,52 +8,66 @@ import jax
 import mitsuba as mi
 import numpy as np
 import tyro
+from jaxtyping import Array, Float
 
 from benchmarks.peers.mitsuba_room import portable, to_mitsuba
 from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.render import path_trace, room_key, stage
+from sphere_normals.synthetic.scene import Scene
+from sphere_normals.synthetic.viewpoint import View
 
-CONFIG = RenderConfig(width=320, height=240)
+BOUNCES = RenderConfig().bounces
+Image = Float[np.ndarray | Array, "... h w 3"]
 
 
-def relative_error(image: np.ndarray, reference: np.ndarray) -> float:
-    return float(np.mean(np.abs(image - reference) / (reference + 0.01 * reference.mean())))
+@jax.jit(static_argnames=("samples", "bounces"))
+def radiance(scene: Scene, view: View, samples: int, bounces: int = BOUNCES, seed: int = 0) -> Image:
+    emitted, reflected, _ = path_trace(jax.random.key(seed), scene, view, samples, bounces)
+    return (emitted + reflected).stack()
 
 
-def _timed(work: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
+def furnished_room(number: int, width: int, height: int) -> tuple[Scene, View]:
+    return portable(*jax.jit(stage, static_argnums=1)(room_key(0, number), RenderConfig()), width, height)
+
+
+def blocks(image: Image) -> Float[np.ndarray, "6 8 3"]:
+    """Block means, which converge long before pixels do."""
+    height, width = image.shape[-3:-1]
+    return np.asarray(image).reshape(-1, 6, height // 6, 8, width // 8, 3).mean((0, 2, 4))
+
+
+def disagreement(number: int, samples: int) -> float:
+    """The mean relative error against Mitsuba of an 8x6 image with 36 times `samples` paths a pixel."""
+    room = furnished_room(number, 48, 36)
+    ours, theirs = radiance(*room, samples), mi.render(to_mitsuba(*room, BOUNCES), spp=2 * samples)
+    return float(np.mean(np.abs(blocks(ours) / blocks(np.array(theirs)) - 1)))
+
+
+def _seconds_each(work: Callable[[], list[Image]]) -> tuple[np.ndarray, float]:
     start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    return np.array(work()), (time.perf_counter() - start) / 2
 
 
-def main(rooms: int = 3, samples: int = 16, variant: str = "scalar_rgb") -> None:
+def race(number: int, variant: str, samples: int = 16) -> str:
     """Each renderer makes two images. Their difference gives its noise, which falls as the root of the time."""
-    staged = jax.jit(stage, static_argnames="config")
-    traced = jax.jit(lambda key, scene, view: path_trace(key, scene, view, samples, CONFIG.bounces)[:2])
-    for room in range(rooms):
-        scene, view = portable(*staged(room_key(0, room), CONFIG), CONFIG.width, CONFIG.height)
-        compiled = traced.lower(jax.random.key(0), scene, view).compile()
-        peer = to_mitsuba(scene, view, CONFIG.bounces, variant)
-        np.array(mi.render(peer, spp=1))
+    room = furnished_room(number, 320, 240)
+    peer, compiled = to_mitsuba(*room, BOUNCES, variant), radiance.lower(*room, samples, seed=0).compile()
+    np.array(mi.render(peer, spp=samples))
+    with ThreadPoolExecutor(2) as pool:  # An image to a core, as `sphere-normals render` does.
+        mine, my_time = _seconds_each(lambda: list(pool.map(lambda seed: np.array(compiled(*room, seed=seed)), (1, 2))))
+    theirs, their_time = _seconds_each(lambda: [np.array(mi.render(peer, spp=samples, seed=seed)) for seed in (1, 2)])
+    level = np.kron(blocks(mine) + blocks(theirs), np.ones((40, 40, 1)))
+    my_noise, their_noise = (np.mean(np.abs(first - second) / level) for first, second in (mine, theirs))
+    equal = their_time * (their_noise / my_noise) ** 2
+    shapes = int((room[0].shapes.half.x > 0).sum())
+    return f"{shapes} shapes; ours {my_time:.1f} s, {variant} {their_time:.1f} s, and {equal:.1f} s at our noise"
 
-        def ours(seed: int, compiled: Callable = compiled, arguments: tuple = (scene, view)) -> np.ndarray:
-            emitted, reflected = compiled(jax.random.key(seed), *arguments)
-            return np.array((emitted + reflected).stack())
 
-        with ThreadPoolExecutor(2) as pool:  # An image to a core, as `sphere-normals render` does.
-            mine, my_time = _timed(lambda pool=pool, ours=ours: np.array(list(pool.map(ours, (1, 2)))))
-        theirs, their_time = _timed(lambda peer=peer: np.array([mi.render(peer, spp=samples, seed=s) for s in (1, 2)]))
-
-        def blocks(images: np.ndarray) -> np.ndarray:
-            return images.reshape(2, 12, 20, 16, 20, 3).mean((0, 2, 4))
-
-        level = np.kron(blocks(mine) + blocks(theirs), np.ones((20, 20, 1))) / 2
-        my_noise, their_noise = (np.mean(np.abs(first - second) / level) for first, second in (mine, theirs))
-        print(
-            f"room {room}, {int((scene.shapes.half.x > 0).sum())} shapes: "
-            f"ours {my_time / 2:.1f} s at noise {my_noise:.2f}, Mitsuba {their_time / 2:.1f} s at {their_noise:.2f}, "
-            f"so {their_time / 2 * (their_noise / my_noise) ** 2:.1f} s at our noise; "
-            f"means of 20x20 blocks differ by {relative_error(blocks(mine), blocks(theirs)):.1%}"
-        )
+def main(rooms: tuple[int, ...] = (0, 2, 4), variant: str = "scalar_rgb", converged_samples: int = 1024) -> None:
+    for number in rooms:
+        print(f"room {number}: {race(number, variant)}", flush=True)
+    for number in rooms if converged_samples else ():
+        print(f"room {number}: {disagreement(number, converged_samples):.1%} from Mitsuba when converged", flush=True)
 
 
 if __name__ == "__main__":

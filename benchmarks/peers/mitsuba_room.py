@@ -34,7 +34,8 @@ def _tessellate(half: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, np.nd
     vertices, normals = (corner * (half - radius) + direction * radius).reshape(-1, 3), direction / radius
     edges = vertices[faces[:, 1:]] - vertices[faces[:, :1]]
     faces = faces[np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=-1) > 1e-12]
-    return vertices, (normals / np.linalg.norm(normals, axis=-1, keepdims=True)).reshape(-1, 3), faces
+    used, faces = np.unique(faces, return_inverse=True)
+    return vertices[used], (normals / np.linalg.norm(normals, axis=-1, keepdims=True)).reshape(-1, 3)[used], faces
 
 
 def _rgb(color: Any) -> dict[str, Any]:
@@ -67,6 +68,7 @@ def _mesh(shape: Any, material: Any) -> Any:
 def to_mitsuba(scene: Scene, view: View, bounces: int, variant: str = "scalar_rgb") -> Any:
     """A scene for `mitsuba.render`. The arguments must be `portable`."""
     mi.set_variant(variant)
+    mi.set_log_level(mi.LogLevel.Error)  # It warns of slivers while computing normals that we then replace.
     scene, view = jax.device_get((scene, view))
     camera, origin = view.camera, np.array(view.position.parts)
     description = {
