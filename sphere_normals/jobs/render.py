@@ -53,6 +53,8 @@ def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 1, se
     sensors = meta.get("sensors", {}) | {stem: SENSOR_KINDS[kind] for stem, kind in zip(stems, kinds, strict=True)}
     write_json(out / "meta.json", meta | {"classes": CLASSES, "sensors": sensors})
     missing = [index for index, stem in enumerate(stems) if not (out / "intrinsics" / f"{stem}.txt").exists()]
+    if not missing:
+        return
     compiled = labelled_frame.lower(keys[0], config, sensor).compile()
 
     def write(index: int) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
 from sphere_normals.geometry.filters import Gates, gated_integral, gated_mean
 from sphere_normals.geometry.planes import slopes_from_normal
@@ -13,9 +13,7 @@ from sphere_normals.geometry.pooling import repeat
 from sphere_normals.geometry.sphere import face_camera, fixed_chart, ray_chart, vector_from_angles
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.cues import Cues
-from sphere_normals.models.layers import SMALL, Features
-
-Map = Float[Array, "b h w"]
+from sphere_normals.models.layers import SMALL, Features, Map
 
 
 class Maps(nn.Module):

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 Features = Float[Array, "b h w c"]
+Map = Float[Array, "b h w"]
 SMALL = nn.initializers.variance_scaling(0.02, "fan_in", "normal")  # For layers that should start near zero.
 
 

@@ -13,8 +13,8 @@ from sphere_normals.geometry.pooling import mean_pool
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.cues import Cues, color_cues, depth_cues
-from sphere_normals.models.heads import DepthHead, Map, Maps, NormalHead
-from sphere_normals.models.layers import Context, Down, Features, MutualFusion, Residual, Up, as_features
+from sphere_normals.models.heads import DepthHead, Maps, NormalHead
+from sphere_normals.models.layers import Context, Down, Features, Map, MutualFusion, Residual, Up, as_features
 
 _FIRST_CGSA_LEVEL = 2  # Stride 8: the search is quadratic in positions.
 _TRUSTED_CELL = 0.8  # A cell whose pixels have this mean confidence is trusted outright.

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
 from sphere_normals.geometry.sphere import face_camera
 from sphere_normals.geometry.vector import Vec3
+from sphere_normals.models.layers import Map
 
-Map = Float[Array, "b h w"]
 _COLOR_SIGMA, _DEPTH_SIGMA = 0.08, 0.015
 
 

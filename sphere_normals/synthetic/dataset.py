@@ -23,4 +23,4 @@ def labelled_frame(key: PRNGKeyArray, config: RenderConfig, sensor: SensorKind |
     clean = render(key, config)
     traits = draw_sensor(jax.random.fold_in(key, 4), sensor_kind(key, sensor))
     depth = measure(jax.random.fold_in(key, 5), clean, traits, pixel=max(config.width, config.height) / 320)
-    return Example(clean.color, depth, clean.camera, clean.depth, clean.normals, clean.labels, clean.instances)
+    return clean.seen_as(clean.color, depth)

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
+from sphere_normals.example import Example
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.filters import gated_mean
 from sphere_normals.geometry.sphere import face_camera
@@ -29,6 +30,10 @@ class Rendering(NamedTuple):
     instances: UInt8[Array, "h w"]
     dropout: Float[Array, "h w"]  # How badly the material returns a depth camera's light, 0 to 1.
     camera: Camera
+
+    def seen_as(self, color: UInt8[Array, "h w 3"], depth: Float[Array, "h w"]) -> Example:
+        """The example whose inputs are a real camera's images, and whose targets are this rendering."""
+        return Example(color, depth, self.camera, self.depth, self.normals, self.labels, self.instances)
 
 
 def look(

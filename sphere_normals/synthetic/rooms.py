@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from sphere_normals.geometry.vector import Basis, Vec3
 from sphere_normals.synthetic.catalogue import PARTS, SLOTS, VARIANTS, Models, catalogue
@@ -25,7 +25,6 @@ _LAMPS = 4
 
 class Room(NamedTuple):
     scene: Scene
-    kind: Int[Array, ""]  # An index into `PLANS`.
     size: Float[Array, "3"]  # Half width, half depth and height.
     layout: Layout
 
@@ -157,4 +156,4 @@ def random_room(key: PRNGKeyArray, lamps_on: bool = True) -> Room:
     emission = (materials.emission * lamps_on).map(lambda lamps, sun: lamps.at[0, _SUN].set(sun), sunlight)
     materials = materials._replace(emission=emission)
     scene = Scene(shapes, materials, parts.label, parts.instance, _lights(shapes, materials, sky, opening), sky)
-    return Room(scene, kind, size, layout)
+    return Room(scene, size, layout)

@@ -63,4 +63,4 @@ def observe(key: PRNGKeyArray, clean: Rendering) -> Example:
     density = jnp.where(dice[1] < _SPARSE_DEPTH, 0.02 * 40 ** dice[4], 1.0) * (dice[2] >= _NO_DEPTH)
     depth *= jax.random.uniform(sparse_key, depth.shape) < density
     color = photograph(color_key, clean.color, sensor.misalignment) * (dice[3] >= _NO_COLOR)
-    return Example(color, depth, clean.camera, clean.depth, clean.normals, clean.labels, clean.instances)
+    return clean.seen_as(color, depth)
