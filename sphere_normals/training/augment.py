@@ -8,6 +8,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from sphere_normals.example import Example
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.synthetic.labels import is_object
 from sphere_normals.synthetic.photo import photograph
 from sphere_normals.synthetic.render import Rendering
 from sphere_normals.synthetic.sensor import draw_sensor, measure
@@ -53,9 +54,19 @@ def random_crop(key: PRNGKeyArray, clean: Rendering, size: int) -> Rendering:
     return clean
 
 
+def _blacken(key: PRNGKeyArray, clean: Rendering) -> Rendering:
+    """Some whole objects turn black and return next to nothing, as screens and dark furniture do."""
+    share_key, dice_key = jax.random.split(key)
+    chosen, shade, loss = jax.random.uniform(dice_key, (3, 256))[:, clean.instances]
+    black = is_object(clean.labels) & (chosen < jax.random.uniform(share_key, minval=-0.4, maxval=0.3))
+    color = clean.color * jnp.where(black, 0.08 + 0.4 * shade, 1)[..., None]
+    return clean._replace(color=color.astype(jnp.uint8), dropout=jnp.where(black, 0.5 + 1.5 * loss, clean.dropout))
+
+
 def observe(key: PRNGKeyArray, clean: Rendering) -> Example:
     """The rendering through a random RGB-D camera. Some examples lack colour, or have exact, sparse or no depth."""
-    kind_key, sensor_key, depth_key, color_key, dice_key, sparse_key = jax.random.split(key, 6)
+    kind_key, sensor_key, depth_key, color_key, dice_key, sparse_key, black_key = jax.random.split(key, 7)
+    clean = _blacken(black_key, clean)
     sensor = draw_sensor(sensor_key, jax.random.categorical(kind_key, jnp.log(jnp.array(_SENSOR_ODDS))))
     dice = jax.random.uniform(dice_key, (5,))
     depth = measure(depth_key, clean, sensor, pixel=1.0)

@@ -29,7 +29,7 @@ def loss(params: Any, network: RGBDNetwork, batch: Example) -> tuple[Float[Array
         "normal": losses.pixel_mean(losses.tempered_angle_loss(angle, estimate.expected_error), known),
         "direct": 0.15 * losses.pixel_mean(losses.tempered_angle_loss(direct_angle, estimate.expected_error), known),
         "calibration": 0.05 * losses.pixel_mean(losses.calibration_loss(angle, estimate.expected_error), known),
-        "depth": 0.4 * losses.pixel_mean(losses.depth_loss(depth, target_depth), scaled),
+        "depth": 0.4 * losses.pixel_mean(losses.depth_loss(depth, target_depth) * jnp.where(measured, 1, 2), scaled),
         "confidence": 0.1
         * losses.pixel_mean(
             losses.confidence_loss(estimate.confidence_logit, batch.depth, target_depth), known & measured
