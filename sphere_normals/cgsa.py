@@ -9,6 +9,25 @@ from jaxtyping import Array, Bool, Float, Int
 _QUERIES, _KEYS = 256, 1024  # One block of distances is 1 MB.
 
 
+def _centred(features: Float[Array, "n e"]) -> Float[Array, "n e"]:
+    """|a - b|² = |a|² + |b|² - 2ab cancels badly unless the features are centred, and in float32.
+
+    Centring on the most central feature, not on the mean itself, keeps ties among low-precision features exact.
+    """
+    features = features.astype(jnp.float32)
+    return features - features[((features - features.mean(0)) ** 2).sum(1).argmin()]
+
+
+def nearest_trusted_dense(features: Float[Array, "n e"], doubtful: Bool[Array, "n"]) -> Int[Array, "n"]:
+    """`nearest_trusted` with the whole matrix of distances and no loop, for runtimes that are slow at loops."""
+    features = _centred(features)
+    scores = jnp.where(doubtful, jnp.inf, (features**2).sum(1) / 2) - jnp.matmul(
+        features, features.T, precision="highest"
+    )
+    return jnp.where(doubtful & (~doubtful).any(), scores.argmin(1), jnp.arange(len(doubtful)))
+
+
+@jax.jit
 def nearest_trusted(features: Float[Array, "n e"], doubtful: Bool[Array, "n"]) -> Int[Array, "n"]:
     """Ψ, lines 3 to 11: for each doubtful position the trusted one of the nearest features, and the first of equals.
 
@@ -21,10 +40,7 @@ def nearest_trusted(features: Float[Array, "n e"], doubtful: Bool[Array, "n"]) -
     asking = jnp.nonzero(doubtful, size=size + -size % queries, fill_value=size)[0]
     offered = jnp.nonzero(~doubtful, size=size + -size % keys, fill_value=size)[0]
 
-    # |a - b|² = |a|² + |b|² - 2ab cancels badly unless the features are centred, and in float32. Centring on
-    # the most central feature, not on the mean itself, keeps ties among low-precision features exact.
-    features = features.astype(jnp.float32)
-    features -= features[((features - features.mean(0)) ** 2).sum(1).argmin()]
+    features = _centred(features)
     candidates = features.at[offered].get(mode="fill", fill_value=0)
     half_norms = jnp.where(offered < size, (candidates**2).sum(1) / 2, jnp.inf)
 

@@ -1,5 +1,8 @@
 """The exception that users are meant to see."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class InputError(ValueError):
     """A file, array or option cannot be used. The message is one line that names it and the cause."""
@@ -8,3 +11,12 @@ class InputError(ValueError):
 def require_range(name: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise InputError(f"{name} must be from {least:,} to {most:,}, not {value}")
+
+
+@contextlib.contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around imports that the plain install lacks."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f'{error}; this needs pip install "sphere-normals[{extra}]"') from error

@@ -36,3 +36,15 @@ def confidence_loss(logit: Map, sensor_depth: Map, target_depth: Map) -> Map:
     """Cross-entropy against the sensor's true error: trusted up to 1% of the depth, and not at all from 3%."""
     deserved = jnp.clip((0.03 - jnp.abs(sensor_depth / target_depth - 1)) / 0.02, 0, 1)
     return jax.nn.softplus(logit) - deserved * logit
+
+
+def wrapped_angle_loss(angles: tuple[Map, Map], target: tuple[Map, Map]) -> Map:
+    """The CGSA paper's loss on (azimuth, elevation). The azimuth's error is taken the short way round the circle."""
+    turn = jnp.abs(angles[0] - target[0])
+    return 2 * jnp.minimum(turn, 2 * jnp.pi - turn) + jnp.abs(angles[1] - target[1])
+
+
+def balanced_edge_loss(logit: Map, edge: Bool[Array, "..."], known: Bool[Array, "..."]) -> Map:
+    """HED's cross-entropy over the last two axes, which weighs each class by the other's share of the picture."""
+    share = (edge & known).sum((-2, -1), keepdims=True) / jnp.maximum(known.sum((-2, -1), keepdims=True), 1)
+    return jnp.where(edge, (1 - share) * jax.nn.softplus(-logit), share * jax.nn.softplus(logit))

@@ -17,7 +17,8 @@ from sphere_normals.compiling import LEAN
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.io.checks import check_camera, check_same_view, check_size, suits
-from sphere_normals.io.units import check_color_range, color_as_bytes, depth_as_metres
+from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes, depth_as_metres
+from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.pipeline import Prediction, predict
 from sphere_normals.weights import BUNDLED, Weights, load_weights
 
@@ -60,7 +61,9 @@ class Predictor:
     """A network and its weights. Each new frame size compiles once."""
 
     def __init__(self, weights: Weights) -> None:
-        self.weights, self.params = weights, jax.device_put(weights.params)
+        if not isinstance(weights.config, NetworkConfig):
+            raise InputError(f"{weights.name}: weights of a colour-only network; open them with ColorPredictor.load")
+        self.weights, self.config, self.params = weights, weights.config, jax.device_put(weights.params)
         self._compiled = jax.jit(self.apply, compiler_options=LEAN)
 
     @staticmethod
@@ -74,7 +77,7 @@ class Predictor:
         frames = math.prod(batch)
         prediction = predict(
             params,
-            self.weights.config,
+            self.config,
             None if color is None else color_as_bytes(jnp.asarray(color)).reshape(frames, *color.shape[-3:]),
             depth_as_metres(jnp.asarray(depth)).reshape(frames, *depth.shape[-2:]),
             _flatten(camera, frames),
@@ -85,14 +88,15 @@ class Predictor:
         """Predicts for one frame, or for a batch along a leading axis, and returns NumPy arrays.
 
         Args:
-            color: RGB as uint8, uint16 or floats from 0 to 1; or None. It may be larger than `depth`, of the same view.
+            color: RGB, RGBA or grey, as uint8, uint16 or floats from 0 to 1; or None. Any size of the depth's view.
             depth: Float metres, or integer millimetres. 0, negative values, NaN, infinity and 65535 are holes.
             intrinsics: K for the output grid, which is the colour's if there is colour; or a `Camera` of any size.
 
         Raises:
             InputError: If the arguments cannot describe one frame.
         """
-        color, depth = None if color is None else np.asarray(color), np.asarray(depth)
+        depth = np.asarray(depth)
+        color = None if color is None else as_rgb(np.asarray(color), depth.ndim - 2)
         if isinstance(intrinsics, Camera):
             lens = None if intrinsics.distortion is None else np.asarray(intrinsics.distortion, np.float32).squeeze()
             intrinsics = replace(intrinsics, matrix=np.asarray(intrinsics.matrix, np.float32), distortion=lens)
@@ -101,7 +105,7 @@ class Predictor:
         camera = _output_camera(color, depth, intrinsics)
         check_camera("intrinsics", camera)
         if color is not None:
-            check_color_range(color)
+            check_color_range("colour", color)
             if suits(np.asarray(camera.matrix), depth.shape[-2:]) and not suits(
                 np.asarray(camera.matrix), color.shape[-3:-1]
             ):

@@ -12,8 +12,9 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from sphere_normals.errors import InputError
 from sphere_normals.io.files import reading, write_whole
-from sphere_normals.models.config import NetworkConfig
-from sphere_normals.models.rgbd import initial_params
+from sphere_normals.io.remote import fetch
+from sphere_normals.models.config import AnyNetworkConfig, network_config
+from sphere_normals.models.initial import initial_params
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).with_name("fast.safetensors")
@@ -32,7 +33,7 @@ class Leg:
 @dataclass(frozen=True)
 class Weights:
     params: Any
-    config: NetworkConfig
+    config: AnyNetworkConfig
     legs: tuple[Leg, ...] = ()
     name: str = ""  # Of the file that they came from.
 
@@ -53,6 +54,7 @@ def save_weights(path: Path, weights: Weights) -> None:
 
 def load_weights(path: Path) -> Weights:
     """Opens a file only if it holds exactly the finite parameters that its config calls for."""
+    path = fetch(path)
     with reading(path, "weights", safetensors.SafetensorError, KeyError, TypeError):
         with safetensors.safe_open(path, "numpy") as file:
             metadata, arrays = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -61,8 +63,7 @@ def load_weights(path: Path) -> Weights:
         header = json.loads(metadata[_HEADER])
         if header["format_version"] != FORMAT_VERSION:
             raise InputError(f"{path}: weights of format {header['format_version']} need a newer sphere-normals")
-        fields: dict = {name: tuple(x) if isinstance(x, list) else x for name, x in header["config"].items()}
-        config = NetworkConfig(**fields)
+        config = network_config(header["config"])
         legs = tuple(Leg(**leg) for leg in header["legs"])
 
     wanted = flatten_dict(jax.eval_shape(lambda: initial_params(jax.random.key(0), config)), sep="/")

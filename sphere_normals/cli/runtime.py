@@ -3,10 +3,30 @@
 import ctypes
 import os
 import platform
+from dataclasses import dataclass
 
 import platformdirs
 
+from sphere_normals.errors import InputError, require_range
+
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+
+
+@dataclass(frozen=True)
+class Hosts:
+    """To train on several hosts, run the same command on each."""
+
+    distributed: bool = False
+    """Let JAX find the other processes, on a TPU slice or under Slurm or Open MPI."""
+    coordinator: str | None = None
+    """Or name them yourself: HOST:PORT of process 0, which listens there."""
+    processes: int = 1
+    process_id: int = 0
+
+    def __post_init__(self) -> None:
+        require_range("--process-id", self.process_id, 0, self.processes - 1)
+        if self.processes > 1 and not self.coordinator:
+            raise InputError("several processes need a --coordinator")
 
 
 def _keep_freed_memory() -> None:
@@ -16,7 +36,7 @@ def _keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, value)
 
 
-def start_jax(training_batch: int | None = None) -> None:
+def start_jax(training_batch: int | None = None, hosts: Hosts = Hosts()) -> None:
     """Keeps compiled programs between runs. For training, makes each CPU core a device, which uses it better."""
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")  # Ray casting gains from AVX-512.
     import jax
@@ -26,5 +46,15 @@ def start_jax(training_batch: int | None = None) -> None:
     if training_batch:
         _keep_freed_memory()
         if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ["XLA_FLAGS"]:
-            cores = os.cpu_count() or 1
-            jax.config.update("jax_num_cpu_devices", max(n for n in range(1, cores + 1) if training_batch % n == 0))
+            cores, share = 1 if hosts.distributed else os.cpu_count() or 1, training_batch // hosts.processes
+            jax.config.update("jax_num_cpu_devices", max(n for n in range(1, cores + 1) if share % n == 0))
+    if hosts.coordinator:
+        jax.distributed.initialize(
+            hosts.coordinator,
+            hosts.processes,
+            hosts.process_id,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=hosts.coordinator,
+        )
+    elif hosts.distributed:
+        jax.distributed.initialize()

@@ -62,6 +62,15 @@ class Camera:
             x, y = _undistort(x, y, jnp.asarray(self.distortion))
         return Vec3(x, y, jnp.ones_like(x))
 
+    def project(self, points: Vec3) -> tuple[Array, Array]:
+        """The column and the row at which each point appears, for a camera without batch axes."""
+        x, y = (part / jnp.maximum(points.z, 1e-6) for part in points.parts[:2])
+        if self.distortion is not None:
+            radial, right, down = _lens_terms(x, y, jnp.asarray(self.distortion))
+            x, y = x * radial + right, y * radial + down
+        k = self.matrix
+        return k[0, 0] * x + k[0, 1] * y + k[0, 2], k[1, 1] * y + k[1, 2]
+
     def pixels(self) -> tuple[Float[Array, "1 w"], Float[Array, "h 1"]]:
         return jnp.arange(self.width, dtype=jnp.float32)[None], jnp.arange(self.height, dtype=jnp.float32)[:, None]
 
@@ -72,19 +81,21 @@ class Camera:
         return Rays(direction, right, jax.jvp(self.unproject, pixels, (zero[0], one[1]))[1])
 
 
-def _undistort(seen_x: Array, seen_y: Array, coefficients: Float[Array, "*batch n"]) -> tuple[Array, Array]:
-    """Inverts the Brown-Conrady model by fixed-point iteration."""
+def _lens_terms(x: Array, y: Array, coefficients: Float[Array, "*batch n"]) -> tuple[Array, Array, Array]:
+    """The Brown-Conrady model: the radial gain, and the tangential shift to the right and down."""
     known = [value[..., None, None] for value in jnp.unstack(coefficients, axis=-1)]
     k1, k2, p1, p2, k3, k4, k5, k6 = known + [jnp.zeros(())] * (8 - len(known))
+    r2 = x * x + y * y
+    radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+    radial = jnp.maximum(radial, 0.25)  # Past the calibrated field the polynomial may cross zero.
+    return radial, 2 * p1 * x * y + p2 * (r2 + 2 * x * x), 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
+
+
+def _undistort(seen_x: Array, seen_y: Array, coefficients: Float[Array, "*batch n"]) -> tuple[Array, Array]:
+    """Inverts the lens by fixed-point iteration."""
 
     def improve(_: int, point: tuple[Array, Array]) -> tuple[Array, Array]:
-        x, y = point
-        r2 = x * x + y * y
-        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-        radial = jnp.maximum(radial, 0.25)  # Past the calibrated field the polynomial may cross zero.
-        return (
-            (seen_x - 2 * p1 * x * y - p2 * (r2 + 2 * x * x)) / radial,
-            (seen_y - 2 * p2 * x * y - p1 * (r2 + 2 * y * y)) / radial,
-        )
+        radial, right, down = _lens_terms(*point, coefficients)
+        return (seen_x - right) / radial, (seen_y - down) / radial
 
     return jax.lax.fori_loop(0, 12, improve, (seen_x, seen_y))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
+from numpy import ndarray
 
 from sphere_normals.geometry.camera import Rays
 from sphere_normals.geometry.filters import DOWN, RIGHT, correlate
@@ -16,7 +17,7 @@ class PlaneFit(NamedTuple):
     support: Float[Array, "... h w"]  # The measured share of the window, 0 to 1.
 
 
-def invert(depth: Float[Array, "..."]) -> Float[Array, "..."]:
+def invert(depth: Float[Array | ndarray, "..."]) -> Float[Array, "..."]:
     """Depth to inverse depth, or back. Holes stay 0."""
     return jnp.where(depth > 0, 1 / jnp.where(depth > 0, depth, 1), 0)
 

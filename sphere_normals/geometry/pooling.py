@@ -41,7 +41,8 @@ def repeat(image: Float[Array, "... h w"], factor: int) -> Float[Array, "... h*f
 def _gentler_slope(image: Array, axis: int) -> Array:
     """Of the steps to the two neighbours the smaller, which is the one that crosses no jump."""
     ahead, behind = shift(image, 1, axis) - image, image - shift(image, -1, axis)
-    slope = jnp.where(jnp.abs(ahead) < jnp.abs(behind), ahead, behind)
+    # Quantised depth often steps up and back by the same amount. The bias keeps rounding from deciding such ties.
+    slope = jnp.where(1.0123 * jnp.abs(ahead) < jnp.abs(behind), ahead, behind)
     return jnp.where(jnp.abs(slope) < _SAME_SURFACE * image, slope, 0)
 
 

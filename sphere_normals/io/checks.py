@@ -14,14 +14,18 @@ def check_size(name: object, height: int, width: int) -> None:
         raise InputError(f"{name}: {width}x{height} is outside the limit of {MAX_PIXELS:,} pixels, {MAX_SIDE} a side")
 
 
-def check_same_view(name: object, shape: tuple[int, ...], other: object, other_shape: tuple[int, ...]) -> None:
+def is_same_view(shape: tuple[int, ...], other_shape: tuple[int, ...]) -> bool:
     """Two sizes of one view have one aspect ratio, up to rounding."""
     (height, width), (other_height, other_width) = shape, other_shape
     slack = 0.01 + 0.5 / max(min(*shape, *other_shape), 10)
-    if abs(width * other_height - height * other_width) > slack * height * other_width:
+    return abs(width * other_height - height * other_width) <= slack * height * other_width
+
+
+def check_same_view(name: object, shape: tuple[int, ...], other: object, other_shape: tuple[int, ...]) -> None:
+    if not is_same_view(shape, other_shape):
         raise InputError(
-            f"{name} is {width}x{height} and {other} is {other_width}x{other_height}: "
-            "they are not the same view; register the depth to the colour image first"
+            f"{name} is {shape[1]}x{shape[0]} and {other} is {other_shape[1]}x{other_shape[0]}: they are not the same "
+            "view; to align depth to colour, pass --intrinsics, --depth-intrinsics and --extrinsics"
         )
 
 

@@ -23,14 +23,21 @@ def reading(path: Path, what: str, *faults: type[Exception]) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read as {what}: {' '.join(str(error).split())}") from error
 
 
-def write_whole(path: Path, content: bytes | memoryview) -> None:
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A hidden file to write to, which takes the place of `path` once that has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        partial.write_bytes(content)
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes | bytearray) -> None:
+    with whole_file(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_json(path: Path, record: object) -> None:

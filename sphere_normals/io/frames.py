@@ -1,7 +1,9 @@
-"""RGB-D frames on disk: a pair of files, or a frame folder."""
+"""One RGB-D frame: where its parts lie, and reading them into metres on one view."""
 
-import re
-from collections import defaultdict
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,97 +12,132 @@ from jaxtyping import Float, UInt8
 
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.io.checks import check_same_view
-from sphere_normals.io.images import SUFFIXES, read_color, read_depth
-from sphere_normals.io.intrinsics import read_camera
+from sphere_normals.geometry.registration import register_depth
+from sphere_normals.io.calibration import Calibration
+from sphere_normals.io.checks import check_same_view, is_same_view
+from sphere_normals.io.config import ReadOptions
+from sphere_normals.io.images import Source, file_of, read_color, read_depth, read_labels, resize_nearest
+from sphere_normals.io.intrinsics import choose_camera, read_cameras
+from sphere_normals.io.poses import Pose
 from sphere_normals.io.units import default_units_per_metre, depth_as_metres
 
 ASSUMED_FOV_DEG = 63.0
 _PLAUSIBLE_METRES = (0.05, 30.0)
 
 
-class FrameFiles(NamedTuple):
-    color: Path | None
-    depth: Path
-    intrinsics: Path | None
+class Rig(NamedTuple):
+    """A depth camera beside the colour camera."""
+
+    depth: Calibration
+    color_from_depth: Pose | None
+    certain: bool = False  # That the depth maps are this camera's own, and not aligned already.
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A frame that is not read yet, and what its capture says of it."""
+
+    stem: str
+    color: Source | None
+    depth: Source | None
+    intrinsics: Path | Calibration | None = None
+    rig: Rig | None = None
+    units_per_metre: float | None = None  # Of integer depth.
+    confidence: Source | None = None  # ARKit's levels, 0 to 2.
+    world_from_camera: Pose | None = None
+    targets: Mapping[str, Path] = field(default_factory=dict)
+    assumed: tuple[str, ...] = ()
 
     @property
-    def stem(self) -> str:
-        return (self.color or self.depth).stem
+    def files(self) -> list[Path]:
+        own = [self.intrinsics] if isinstance(self.intrinsics, Path) else []
+        return [*map(file_of, filter(None, (self.color, self.depth, self.confidence))), *own, *self.targets.values()]
 
 
 class Frame(NamedTuple):
     color: UInt8[np.ndarray, "H W 3"] | None
-    depth: Float[np.ndarray, "h w"]  # Metres.
+    depth: Float[np.ndarray, "h w"]  # Metres, in the colour camera's view.
     camera: Camera  # Of the colour image, if there is one.
+    world_from_camera: Pose | None
+    stem: str
     units_per_metre: float
     median_depth: float
     assumed: list[str]  # What the files did not say.
 
 
-def _by_stem(folder: Path) -> dict[str, list[Path]]:
-    files = defaultdict(list)
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
-            files[path.stem].append(path)
-    return files
-
-
-def _counting_order(stem: str) -> list[int | str]:
-    return [int(run) if place % 2 else run for place, run in enumerate(re.split(r"(\d+)", stem))]
-
-
-def list_frames(folder: Path, intrinsics: Path | None = None) -> tuple[list[FrameFiles], list[str]]:
-    """A frame folder's frames, paired by name, and a message for each name that makes no pair."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
-    colors, depths = _by_stem(folder / "color"), _by_stem(folder / "depth")
-    if not depths:
-        raise InputError(f"{folder}: no depth maps in {folder / 'depth'}; a frame folder has color/ and depth/")
-    if not colors and (stray := [name for name in ("rgb", "colour", "images") if (folder / name).is_dir()]):
-        raise InputError(f"{folder / stray[0]}: colour images must be in {folder / 'color'}")
-    shared, each = folder / "intrinsics.txt", folder / "intrinsics"
-    frames, faults = [], []
-    for stem in sorted(colors.keys() | depths.keys(), key=_counting_order):
-        color, depth = colors.get(stem, []), depths.get(stem, [])
-        if len(color) > 1 or len(depth) > 1:
-            faults.append(f"{' and '.join(map(str, color if len(color) > 1 else depth))}: two files for one frame")
-        elif not depth or (colors and not color):
-            missing = folder / ("color" if depth else "depth") / stem
-            faults.append(f"{missing}.*: no such file, to go with {(color or depth)[0]}")
-        else:
-            own = each / f"{stem}.txt"
-            camera = (
-                own if own.exists() or (each.is_dir() and not shared.exists()) else shared if shared.exists() else None
-            )
-            frames.append(FrameFiles(color[0] if color else None, depth[0], intrinsics or camera))
-    return frames, faults
-
-
-def read_frame(files: FrameFiles, units_per_metre: float | None = None) -> Frame:
-    stored, assumed = read_depth(files.depth), []
-    color = read_color(files.color) if files.color else None
-    height, width = stored.shape if color is None else color.shape[:2]
-    check_same_view(files.color, (height, width), files.depth, stored.shape)
-
-    units = units_per_metre or default_units_per_metre(stored)
+def _read_metres(
+    shot: Shot, source: Source, stated: float | None, options: ReadOptions, assumed: list[str]
+) -> tuple[np.ndarray, float, float]:
+    """Depth in metres, the unit that was used, and the median."""
+    stored = read_depth(source)
+    known = options.units_per_metre or ((shot.units_per_metre or stated) if stored.dtype.kind != "f" else None)
+    units = known or default_units_per_metre(stored)
     depth = depth_as_metres(stored, units)
-    median = float(np.median(depth[depth > 0])) if depth.any() else 0.0
-    if units_per_metre is None:
-        unit = "millimetres" if units == 1000 else "metres"
-        assumed.append(f"depth is in {unit}; if not, pass --units-per-metre")
-        if median and not _PLAUSIBLE_METRES[0] < median < _PLAUSIBLE_METRES[1]:
-            likely = [str(n) for n in (1, 100, 1000, 4000, 5000, 10000) if 0.2 < median * units / n < 12]
-            raise InputError(
-                f"{files.depth}: read as {unit}, the median depth is {median:.4g} m; "
-                f"pass --units-per-metre, likely {' or '.join(likely) or 'another number'}"
-            )
+    measured = depth[depth > 0]
+    median = float(np.median(measured[:: 1 + measured.size // 20_000])) if measured.size else 0.0
+    if not known and not shot.units_per_metre:
+        assumed.append(f"depth is in {'millimetres' if units == 1000 else 'metres'}; if not, pass --units-per-metre")
+    if median and not options.units_per_metre and not _PLAUSIBLE_METRES[0] < median < _PLAUSIBLE_METRES[1]:
+        likely = [str(n) for n in (1, 100, 1000, 4000, 5000, 10000) if 0.2 < median * units / n < 12]
+        raise InputError(
+            f"{source}: at {units:g} a metre, the median depth is {median:.4g} m; "
+            f"pass --units-per-metre, likely {' or '.join(likely) or 'another number'}"
+        )
+    if shot.confidence and options.min_confidence:
+        depth *= resize_nearest(read_labels(shot.confidence), *depth.shape[::-1]) >= options.min_confidence
+    return depth, units, median
 
-    if files.intrinsics:
-        camera = read_camera(files.intrinsics, [(height, width), stored.shape])
-        if (camera.height, camera.width) != (height, width):
+
+def _align(rig: Rig, depth: np.ndarray, camera: Camera, assumed: list[str]) -> np.ndarray:
+    """The depth in the colour camera's view, at about its own angular resolution."""
+    height, width = depth.shape
+    fits_colour = (width, height) == (camera.width, camera.height)
+    if not rig.certain and rig.depth.size not in (None, (width, height)):
+        return depth  # Not of the depth camera's size, so aligned already.
+    own = rig.depth.camera([depth.shape]).resized(width, height)
+    alike = np.allclose(own.matrix, camera.resized(width, height).matrix, atol=0.01 * width)
+    if alike and is_same_view(depth.shape, (camera.height, camera.width)) and rig.color_from_depth is None:
+        return depth
+    if fits_colour and not rig.certain:
+        raise InputError(
+            f"{rig.depth.name}: the depth camera has a calibration of its own, and the files don't say whether its "
+            "maps were aligned to colour; pass --alignment done or --alignment needed"
+        )
+    if rig.color_from_depth is None:
+        raise InputError(f"{rig.depth.name}: to align this camera's depth to colour, pass --extrinsics too")
+    scale = min(float(own.matrix[0, 0] / camera.matrix[0, 0]), 1)
+    target = camera.resized(max(round(scale * camera.width), 1), max(round(scale * camera.height), 1))
+    assumed.append(f"depth comes from the camera in {rig.depth.name}, and was aligned to colour")
+    return np.array(register_depth(depth, own, target, rig.color_from_depth))
+
+
+def read_frame(shot: Shot, options: ReadOptions = ReadOptions()) -> Frame:
+    assumed = list(shot.assumed)
+    stated = shot.intrinsics
+    if isinstance(stated, Path):
+        stated = choose_camera(read_cameras(stated), "color" if shot.color else "depth")
+    if shot.depth:
+        depth, units, median = _read_metres(
+            shot, shot.depth, stated.units_per_metre if stated else None, options, assumed
+        )
+    color = read_color(shot.color) if shot.color else None
+    if not shot.depth and color is not None:
+        depth, units, median = np.zeros(color.shape[:2], np.float32), 1.0, 0.0
+    height, width = depth.shape if color is None else color.shape[:2]
+    if not (shot.rig and stated):
+        check_same_view(shot.color, (height, width), shot.depth, depth.shape)
+
+    if stated:
+        camera = stated.camera([(height, width), depth.shape])
+        if stated.is_normalised:
+            assumed.append("the intrinsics are normalised by the image's width and height")
+        elif not stated.size and (camera.height, camera.width) == depth.shape != (height, width):
             assumed.append("the intrinsics are the depth map's, as their principal point suggests")
+        camera = camera.resized(width, height)
     else:
         camera = Camera.from_field_of_view(ASSUMED_FOV_DEG, width, height)
         assumed.append(f"a field of view of {ASSUMED_FOV_DEG:g} degrees; for true normals, pass --intrinsics")
-    return Frame(color, depth, camera.resized(width, height), units, median, assumed)
+    if shot.rig and stated and color is not None:
+        depth = _align(shot.rig, depth, camera, assumed)
+        check_same_view(shot.color, (height, width), shot.depth, depth.shape)
+    return Frame(color, depth, camera, shot.world_from_camera, shot.stem, units, median, assumed)

@@ -1,59 +1,170 @@
-"""Colour and depth files. EXIF orientation is ignored, so that colour, depth and intrinsics share the stored grid."""
+"""Image files. EXIF orientation is ignored, so that colour, depth and intrinsics share the stored grid."""
 
+import io
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from jaxtyping import Float, Shaped, UInt8, UInt16
+from jaxtyping import Float, Integer, Shaped, UInt8, UInt16
 from PIL import Image
 
 from sphere_normals.errors import InputError
-from sphere_normals.io.checks import check_size
+from sphere_normals.io.checks import MAX_PIXELS, check_size
+from sphere_normals.io.conventions import decode_normals, unit_or_zero
 from sphere_normals.io.files import reading, write_whole
+from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pfm", ".npy")
-_FAULTS = (EOFError, SyntaxError, Image.DecompressionBombError)  # Pillow calls a broken PNG a syntax error.
-
-
-def _is_deep(image: Image.Image) -> bool:
-    return image.mode[0] in "IF"
-
-
-def read_color(path: Path) -> UInt8[np.ndarray, "h w 3"]:
-    with reading(path, "a colour image", *_FAULTS), Image.open(path) as image:
-        check_size(path, image.height, image.width)
-        if _is_deep(image):
-            grey = np.asarray(image, np.float32)  # An infrared image, say, which seldom fills its range.
-            return np.dstack([255 * grey.clip(0) / max(grey.max(), 1e-9)] * 3).astype(np.uint8)
-        return np.asarray(image.convert("RGB"))
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".avif", ".gif"),
+    *(".pgm", ".ppm", ".pfm", ".exr", ".npy", ".npz"),
+)
+# Pillow calls a broken PNG a syntax error, and OpenEXR any fault a runtime error.
+_FAULTS = (EOFError, SyntaxError, RuntimeError, KeyError, Image.DecompressionBombError, zipfile.BadZipFile, zlib.error)
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `check_size` refuses long before.
 
 
-def read_depth(path: Path) -> Shaped[np.ndarray, "h w"]:
-    """The stored numbers, in the file's own unit."""
-    with reading(path, "a depth map", *_FAULTS):
-        if path.suffix.lower() == ".npy":
-            depth = np.load(path, mmap_mode="r")
-            depth = depth.squeeze() if depth.ndim > 2 else depth
-            if depth.ndim != 2 or depth.dtype.kind not in "iuf" or depth.itemsize == 1:
-                raise InputError(
-                    f"{path}: depth must be one channel of 16 bits or more, not {depth.dtype}{depth.shape}"
-                )
-            check_size(path, *depth.shape)
-        else:
-            with Image.open(path) as image:
-                check_size(path, image.height, image.width)
-                if not _is_deep(image):
-                    raise InputError(
-                        f"{path}: an 8-bit or coloured picture, not 16-bit or float depth; "
-                        "is it a preview, or are colour and depth swapped?"
-                    )
-                depth = np.asarray(image)
-        return depth.astype(depth.dtype.newbyteorder("="))
+class Packed(NamedTuple):
+    """An image inside a file of many. `load` gives its pixels, or the bytes of a picture file."""
+
+    container: Path
+    member: str
+    load: Callable[[], np.ndarray | bytes]
+
+    def __str__(self) -> str:
+        return f"{self.container}:{self.member}"
 
 
-def write_png(path: Path, image: Shaped[np.ndarray, "h w *channels"]) -> None:
+Source = Path | Packed
+
+
+def file_of(source: Source) -> Path:
+    return source if isinstance(source, Path) else source.container
+
+
+def _exr(path: Path) -> np.ndarray:
+    import OpenEXR
+
+    low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
+    check_size(path, *(int(last) - int(first) + 1 for first, last in zip(low[::-1], high[::-1], strict=True)))
+    planes = {name: one.pixels for name, one in OpenEXR.File(str(path), separate_channels=True).channels().items()}
+    wanted = [name for name in planes if name.rpartition(".")[2] == "Z"] or [name for name in "RGB" if name in planes]
+    return np.dstack([planes[name] for name in wanted or planes])
+
+
+def _npz(path: Path) -> np.ndarray:
+    with np.load(path) as arrays:
+        names = list(arrays) if len(arrays) == 1 else [name for name in arrays if name.lower() == "depth"]
+        if not names or arrays.zip.getinfo(f"{names[0]}.npy").file_size > 32 * MAX_PIXELS:
+            raise InputError(f"{path}: must hold one image, or one named depth")
+        return arrays[names[0]]
+
+
+def _pixels(source: Source, what: str) -> np.ndarray:
+    """(h, w) or (h, w, channels), as stored. The size is checked before any pixel is decoded."""
+    with reading(file_of(source), what, MemoryError, *_FAULTS):
+        content = source if isinstance(source, Path) else source.load()
+        if isinstance(content, Path) and (suffix := content.suffix.lower()) in (".npy", ".npz", ".exr"):
+            content = {".npz": _npz, ".exr": _exr}.get(suffix, lambda path: np.load(path, mmap_mode="r"))(content)
+        if isinstance(content, np.ndarray):
+            pixels = content.squeeze() if content.ndim > 2 else content
+            if pixels.ndim == 3 and len(pixels) in (3, 4) < pixels.shape[2:]:
+                pixels = np.moveaxis(pixels, 0, -1)
+            if pixels.ndim not in (2, 3) or pixels.shape[2:] > (4,) or pixels.dtype.kind not in "iuf":
+                raise InputError(f"{source}: {pixels.dtype}{list(pixels.shape)} is not {what}")
+            check_size(source, *pixels.shape[:2])
+            return np.array(pixels, pixels.dtype.newbyteorder("="))
+        with Image.open(content if isinstance(content, Path) else io.BytesIO(content)) as image:
+            check_size(source, image.height, image.width)
+            keep = image.mode[0] in "IF" or image.mode in ("L", "RGB") or (image.mode == "P" and what == "a label map")
+            pixels = np.asarray(image if keep else image.convert("RGB"))
+        return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
+def read_color(source: Source) -> UInt8[np.ndarray, "h w 3"]:
+    pixels = _pixels(source, "a colour image")
+    if pixels.ndim == 2 and pixels.itemsize > 1:  # An infrared image, say, which seldom fills its range.
+        pixels = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
+        pixels /= max(pixels.max(), 1e-9)
+    elif file_of(source).suffix.lower() == ".exr":  # Linear light.
+        pixels = np.nan_to_num(pixels.astype(np.float32)).clip(0, 1) ** (1 / 2.2)
+    check_color_range(source, pixels)
+    color = color_as_bytes(as_rgb(pixels))
+    return color if color.dtype == np.uint8 else color.round().astype(np.uint8)
+
+
+def read_depth(source: Source) -> Shaped[np.ndarray, "h w"]:
+    """The stored numbers, in the file's own unit. Several channels must say the same, or be empty."""
+    depth = _pixels(source, "a depth map")
+    if depth.ndim == 3 and depth.itemsize > 1:
+        first, *others = [plane for plane in np.moveaxis(depth, -1, 0)[:3] if plane.any()] or [depth[..., 0]]
+        depth = first if all(np.array_equal(first, other, equal_nan=True) for other in others) else depth
+    if depth.ndim == 3 or depth.itemsize == 1:
+        raise InputError(
+            f"{source}: an 8-bit or coloured picture, not 16-bit or float depth; "
+            "is it a preview, or are colour and depth swapped?"
+        )
+    return depth
+
+
+def read_labels(source: Source) -> Integer[np.ndarray, "h w"]:
+    """Classes, instances or levels of confidence."""
+    labels = _pixels(source, "a label map")
+    if labels.ndim == 3 and (labels == labels[..., :1]).all():
+        labels = labels[..., 0]
+    if labels.ndim != 2 or labels.dtype.kind == "f":
+        raise InputError(f"{source}: a label map must be one channel of integers, not a coloured picture")
+    return labels
+
+
+def read_normals(path: Path) -> Float[np.ndarray, "h w 3"]:
+    """Floats from -1 to 1 or from 0 to 1, or a picture of 8 or 16 bits. Unknown normals come out as zeros."""
+    if path.suffix.lower() == ".png":  # Pillow would drop the low byte of 16-bit RGB.
+        with reading(path, "normals", *_FAULTS), Image.open(path) as image:
+            check_size(path, image.height, image.width)
+            image.verify()
+            pixels = decode_png(path.read_bytes())
+    else:
+        pixels = _pixels(path, "normals")
+    if pixels.shape[2:] < (3,):
+        raise InputError(f"{path}: normals need three channels")
+    if pixels.dtype.kind == "u":
+        return decode_normals(pixels[..., :3])
+    vectors = np.nan_to_num(pixels[..., :3].astype(np.float32), posinf=0, neginf=0)
+    sample = vectors[::4, ::4]
+    plain, shifted = (np.mean(np.abs(np.linalg.norm(x, axis=-1) - 1) < 0.02) for x in (sample, 2 * sample - 1))
+    return unit_or_zero(2 * vectors - 1 if vectors.min() >= 0 and shifted > plain else vectors)
+
+
+def decode_png(content: bytes) -> Integer[np.ndarray, "h w *channels"]:
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if image is None:
+        raise ValueError("a broken PNG")
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.ndim == 3 else image
+
+
+def encode_image(image: Integer[np.ndarray, "h w *channels"], suffix: str = ".png") -> bytes:
     """Grey or RGB, of 8 or 16 bits."""
-    write_whole(path, cv2.imencode(".png", image[..., ::-1] if image.ndim == 3 else image)[1].data)
+    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image)[1].tobytes()
+
+
+def write_png(path: Path, image: Integer[np.ndarray, "h w *channels"]) -> None:
+    write_whole(path, encode_image(image))
+
+
+def resize_nearest(image: Shaped[np.ndarray, "h w *channels"], width: int, height: int) -> np.ndarray:
+    """Mixes nothing: for depth, normals and labels."""
+    same = image.shape[:2] == (height, width)
+    return image if same else cv2.resize(image, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def resize_smooth(image: Shaped[np.ndarray, "h w *channels"], width: int, height: int) -> np.ndarray:
+    method = cv2.INTER_AREA if width < image.shape[1] else cv2.INTER_LINEAR
+    return image if image.shape[:2] == (height, width) else cv2.resize(image, (width, height), interpolation=method)
 
 
 def as_millimetres(depth: Float[np.ndarray, "h w"]) -> UInt16[np.ndarray, "h w"]:

@@ -1,14 +1,22 @@
 """Pictures for people, in the paper's colours."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
 
-from sphere_normals.models.pipeline import Prediction
+from sphere_normals.io.images import resize_nearest, resize_smooth
 
 Picture = UInt8[np.ndarray, "h w 3"]
 _PANEL_SIDE = 480
-_ERROR_RANGE_DEG = 30
+ERROR_RANGE_DEG = 30
+
+# Hues step by the golden angle, so that classes with near numbers differ. Unlabelled is black.
+_HUES = np.array(
+    [[(111 * label % 180, 150 + 50 * (label % 3), 255 - 70 * (label % 2)) for label in range(41)]], np.uint8
+)
+CLASS_COLORS = cv2.cvtColor(_HUES, cv2.COLOR_HSV2RGB)[0] * (np.arange(41) > 0)[:, None]
 
 
 def normals_picture(normals: Float[np.ndarray, "h w 3"]) -> Picture:
@@ -31,22 +39,45 @@ def _titled(picture: Picture, title: str) -> Picture:
     return cv2.putText(panel, title, (8, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (235, 235, 235), 1, cv2.LINE_AA)
 
 
-def preview(color: Picture | None, depth: Float[np.ndarray, "h w"], prediction: Prediction) -> Picture:
-    """Colour, raw depth, normals, completed depth and expected error, side by side."""
-    height, width = prediction.depth.shape
-    size = [max(round(side * _PANEL_SIDE / max(height, width)), 1) for side in (width, height)]
+def error_picture(degrees: Float[np.ndarray, "h w"]) -> Picture:
+    return _colorized(degrees / ERROR_RANGE_DEG, cv2.COLORMAP_INFERNO)
 
-    def fitted(image: object, interpolation: int = cv2.INTER_AREA) -> np.ndarray:
-        return cv2.resize(np.asarray(image), size, interpolation=interpolation)
 
-    raw, completed = (fitted(image, cv2.INTER_NEAREST_EXACT) for image in (depth, prediction.depth))
+def boundaries_picture(chance: Float[np.ndarray, "h w"]) -> Picture:
+    """Dark lines on white."""
+    return np.dstack([np.round(255 * (1 - chance)).astype(np.uint8)] * 3)
+
+
+def task_picture(task: str, answer: np.ndarray) -> Picture:
+    """Of what a colour-only network gives."""
+    return {"normals": normals_picture, "segmentation": CLASS_COLORS.__getitem__, "boundaries": boundaries_picture}[
+        task
+    ](answer)  # type: ignore[operator]
+
+
+def panel_size(shape: tuple[int, ...], side: int = _PANEL_SIDE) -> tuple[int, int]:
+    """The width and height at which the longer side is `side`."""
+    height, width = shape[:2]
+    return max(round(width * side / max(height, width)), 1), max(round(height * side / max(height, width)), 1)
+
+
+def side_by_side(panels: dict[str, Picture]) -> Picture:
+    """Under their titles, at the aspect of the first."""
+    size = panel_size(next(iter(panels.values())).shape)
+    return np.hstack([_titled(resize_smooth(panel, *size), title) for title, panel in panels.items()])
+
+
+def preview(color: Picture | None, depth: Float[np.ndarray, "h w"], prediction: Any) -> Picture:
+    """Colour, raw depth, normals, completed depth and expected error of a `Prediction`."""
+    size = panel_size(prediction.depth.shape)
+    raw, completed = resize_nearest(depth, *size), resize_nearest(prediction.depth, *size)
     near, far = np.percentile(completed, (1, 97))
-    error = fitted(prediction.expected_error_deg) / _ERROR_RANGE_DEG
+    error = resize_smooth(prediction.expected_error_deg, *size)
     panels = {
-        "colour": np.zeros((*raw.shape, 3), np.uint8) if color is None else fitted(color),
+        "colour": np.zeros((*raw.shape, 3), np.uint8) if color is None else color,
         "raw depth": depth_picture(raw, near, far),
-        "normals": normals_picture(fitted(prediction.normals)),
+        "normals": normals_picture(resize_smooth(prediction.normals, *size)),
         f"completed depth, {near:.1f} to {far:.1f} m": depth_picture(completed, near, far),
-        f"expected error, 0 to {_ERROR_RANGE_DEG} degrees": _colorized(error, cv2.COLORMAP_INFERNO),
+        f"expected error, 0 to {ERROR_RANGE_DEG} degrees": error_picture(error),
     }
-    return np.hstack([_titled(panel, title) for title, panel in panels.items()])
+    return side_by_side(panels)

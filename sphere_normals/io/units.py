@@ -18,10 +18,17 @@ def color_as_bytes(color: Any) -> Any:
     return color if color.dtype == np.uint8 else color * (255 / _white(color))
 
 
-def check_color_range(color: np.ndarray) -> None:
+def as_rgb(color: np.ndarray, batch_axes: int = 0) -> np.ndarray:
+    """Grey is repeated, and alpha dropped."""
+    color = color[..., None] if color.ndim == batch_axes + 2 else color
+    channels = color.shape[-1:]
+    return color[..., :1].repeat(3, -1) if channels in ((1,), (2,)) else color[..., :3] if channels == (4,) else color
+
+
+def check_color_range(name: object, color: np.ndarray) -> None:
     if color.dtype != np.uint8 and not 0 <= color.min() <= color.max() <= 1.001 * _white(color):
         raise InputError(
-            f"colour of type {color.dtype} must lie between 0 and {_white(color)}; pass uint8 for 0 to 255"
+            f"{name}: values of type {color.dtype} must lie between 0 and {_white(color)}; pass uint8 for 0 to 255"
         )
 
 

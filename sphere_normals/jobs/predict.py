@@ -1,110 +1,205 @@
-"""Predicting for frames on disk."""
+"""Predicting for a capture on disk."""
 
+import hashlib
+import os
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
+from sphere_normals.color_predictor import ColorPredictor
 from sphere_normals.errors import InputError
-from sphere_normals.io.files import write_json
-from sphere_normals.io.frames import Frame, FrameFiles, read_frame
-from sphere_normals.io.images import as_millimetres
-from sphere_normals.io.outputs import claim_folder, write_array
-from sphere_normals.io.pictures import preview
-from sphere_normals.jobs.workers import each
-from sphere_normals.predictor import Prediction, Predictor
+from sphere_normals.io import priors
+from sphere_normals.io.calibration import Calibration
+from sphere_normals.io.captures import Capture
+from sphere_normals.io.captures.capture import left_out
+from sphere_normals.io.config import WriteOptions
+from sphere_normals.io.files import write_json, write_whole
+from sphere_normals.io.frames import Frame, Shot
+from sphere_normals.io.outputs import Journal, claim_folder, describe_convention, write_array
+from sphere_normals.jobs.products import ALWAYS, PRODUCTS, Done, Product
+from sphere_normals.jobs.workers import CORES, each
+from sphere_normals.predictor import Predictor
 
-
-class Output(NamedTuple):
-    suffix: str
-    meaning: str
-    make: Callable[[Frame, Prediction], Any]
-
-
-OUTPUTS = {
-    "normals": Output(".npy", "float32 unit vectors, (H, W, 3)", lambda _, result: result.normals),
-    "depth": Output(
-        ".png", "uint16 millimetres; 0 if unknown", lambda _, result: as_millimetres(np.asarray(result.depth))
-    ),
-    "expected_error": Output(".npy", "float32 degrees", lambda _, result: result.expected_error_deg),
-    "preview": Output(".png", "a picture", lambda frame, result: preview(frame.color, frame.depth, result)),
-    "float_depth": Output(".npy", "float32 metres", lambda _, result: result.depth),
-    "confidence": Output(".npy", "float32, 0 to 1", lambda _, result: result.confidence),
-    "measured": Output(".png", "255 where the sensor had a value", lambda _, result: result.measured * np.uint8(255)),
-}
-DEFAULT_OUTPUTS = ("normals", "depth", "expected_error", "preview")
+Record = dict[str, Any]  # What `meta.json` says of a frame.
+_PRIORS = ("dn_splatter", "monosdf")
 
 
 class Report(NamedTuple):
-    frames: dict[str, dict[str, Any]]  # What `meta.json` says of each frame that was written.
+    frames: dict[str, Record]  # Those that were written.
     faults: list[str]  # One line for each that was not.
+    notes: list[str]
 
 
-def _refuse_inputs(frames: Sequence[FrameFiles], paths: Sequence[Path]) -> None:
+def _refuse_inputs(shots: Iterable[Shot], paths: Iterable[Path]) -> None:
     """Files are compared by identity, which sees through links and case-blind file systems."""
 
     def identity(path: Path) -> tuple[int, int]:
         status = path.stat()
         return status.st_dev, status.st_ino
 
-    inputs = {identity(path) for files in frames for path in files if path and path.exists()}
+    inputs = {identity(path) for shot in shots for path in shot.files if path.exists()}
     for path in paths:
         if path.exists() and identity(path) in inputs:
             raise InputError(f"{path}: is an input, and would be overwritten; choose another --out")
 
 
-def predict_files(
-    predictor: Predictor,
-    frames: Sequence[FrameFiles],
-    out: Path,
-    units_per_metre: float | None = None,
-    outputs: Collection[str] = DEFAULT_OUTPUTS,
+def _chosen(network: str, options: WriteOptions, capture: Capture) -> dict[str, Product]:
+    products = PRODUCTS[network]
+    for name in options.also:
+        if name not in products:
+            raise InputError(f"--also {name} needs the RGB-D network")
+        if name in _PRIORS and not all(shot.color for shot in capture.shots):
+            raise InputError(f"--also {name} needs colour images")
+        if name in _PRIORS and capture.is_posed and not capture.one_world:
+            raise InputError(f"--also {name} is for one capture, not a tree of them")
+    wanted = {*ALWAYS, *options.also, *(["preview"] if options.preview else [])}
+    return {name: product for name, product in products.items() if name in wanted}
+
+
+def _flat(stem: str) -> str:
+    return stem.replace("/", "_")
+
+
+def _plan(capture: Capture, products: dict[str, Product], out: Path) -> list[dict[Path, Any]]:
+    """For each frame, what to write where."""
+    plan, number, posed = [], 0, capture.is_posed
+    for shot in capture.shots:
+        placed = shot.world_from_camera is not None or not posed
+        files = {k: make for one in products.values() if placed or not one.in_world for k, make in one.files.items()}
+        plan.append(
+            {
+                out / key.format(stem=shot.stem, flat=_flat(shot.stem), number=number): make
+                for key, make in files.items()
+            }
+        )
+        number += placed
+    planned = {path for files in plan for path in files}
+    _refuse_inputs(capture.shots, planned)
+    for name in products.keys() & _PRIORS:  # Those tools pair files by their order, so one stray would shift all.
+        for path in (out / name).rglob("[!.]*"):
+            if path.suffix in (".png", ".npy") and path not in planned:
+                raise InputError(f"{path}: belongs to other frames; choose another --out")
+    return plan
+
+
+def _signature(shot: Shot, settings: object) -> str:
+    """Changes with whatever could change the frame's results."""
+    stamps = [
+        (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in shot.files if path.exists()
+    ]
+    facts = (shot.intrinsics, shot.rig, shot.units_per_metre, shot.world_from_camera)
+    return hashlib.sha256(repr((stamps, facts, settings)).encode()).hexdigest()[:16]
+
+
+def _record(shot: Shot, frame: Frame, result: Any) -> Record:
+    def listed(array: Any, digits: int) -> list | None:
+        return None if array is None else np.asarray(array, float).round(digits).tolist()
+
+    intrinsics = shot.intrinsics.name if isinstance(shot.intrinsics, Calibration) else shot.intrinsics
+    inputs = {"color": shot.color, "depth": shot.depth, "intrinsics": intrinsics}
+    record = {
+        "inputs": {role: source and str(source) for role, source in inputs.items()},
+        "size": [frame.camera.width, frame.camera.height],
+    }
+    if isinstance(result, np.ndarray):
+        return record | {"assumed": []}
+    return record | {
+        "intrinsics": listed(frame.camera.matrix, 4),
+        "distortion": listed(frame.camera.distortion, 7),
+        "world_from_camera": listed(frame.world_from_camera, 7),
+        "units_per_metre": frame.units_per_metre,
+        "median_depth": round(frame.median_depth, 4),
+        "measured_share": round(np.count_nonzero(result.measured) / result.measured.size, 4),
+        "doubtful_share": round(float(result.doubtful_share), 4),
+        "assumed": frame.assumed,
+    }
+
+
+def _write_cameras(out: Path, products: dict[str, Product], frames: dict[str, Record]) -> None:
+    views = [priors.View(_flat(stem), record) for stem, record in frames.items() if record.get("world_from_camera")]
+    if views and "dn_splatter" in products:
+        write_json(out / "dn_splatter" / "transforms.json", priors.transforms(views))
+    if views and "monosdf" in products:
+        write_whole(out / "monosdf" / "cameras.npz", priors.monosdf_cameras(views))
+
+
+def predict_capture(
+    predictor: Predictor | ColorPredictor,
+    capture: Capture,
+    out: str | os.PathLike[str],
+    options: WriteOptions = WriteOptions(),
 ) -> Report:
-    """Writes `out/OUTPUT/STEM` for each frame, and `out/meta.json`. A bad frame does not stop the others."""
+    """Writes each frame's files, and `meta.json`. A bad frame does not stop the others, and a stopped run goes on."""
+    out, weights, network = Path(out), predictor.weights, threading.Lock()
+    products = _chosen(predictor.task if isinstance(predictor, ColorPredictor) else "rgbd", options, capture)
+    plan = _plan(capture, products, out)
+    meta = claim_folder(out, "predict", {name for table in PRODUCTS.values() for name in table})
+    convention = describe_convention(options.convention)
+    if meta.get("frames", {}).keys() - {shot.stem for shot in capture.shots} and meta["convention"] != convention:
+        raise InputError(f"{out}: holds other frames' normals in another convention; choose another --out")
+    if (
+        meta.get("convention", convention) != convention
+        and (out / "normal_map").exists()
+        and "normal_map" not in products
+    ):
+        raise InputError(f"{out / 'normal_map'}: would be left in another convention; choose another --out")
+    meta["convention"] = convention
+    meta["outputs"] = meta.get("outputs", {}) | {name: product.meaning for name, product in products.items()}
+    meta["weights"] = {
+        "file": weights.name,
+        "examples": weights.examples,
+        "trained_on": sorted({leg.data for leg in weights.legs}),
+    }
+    settings = [float(np.sum(leaf)) for leaf in jax.tree.leaves(weights.params)], capture.options, options
+    journal, claimed, kept = Journal(out / ".unfinished.jsonl"), threading.Event(), []
 
-    def path_of(name: str, files: FrameFiles) -> Path:
-        return out / name / f"{files.stem}{OUTPUTS[name].suffix}"
-
-    _refuse_inputs(frames, [path_of(name, files) for files in frames for name in outputs])
-    meta = claim_folder(out, "predict", OUTPUTS)
-    meta["outputs"] = meta.get("outputs", {}) | {name: OUTPUTS[name].meaning for name in outputs}
-    weights, network = predictor.weights, threading.Lock()
-    sources = sorted({leg.data for leg in weights.legs})
-    meta["weights"] = {"file": weights.name, "examples": weights.examples, "trained_on": sources}
-
-    def process(files: FrameFiles) -> dict[str, Any] | InputError:
+    def process(index: int) -> Record | InputError:
+        shot, signature = capture.shots[index], _signature(capture.shots[index], settings)
+        if (record := journal.get(signature + shot.stem)) and all(path.exists() for path in plan[index]):
+            kept.append(index)
+            return record
         try:
-            frame = read_frame(files, units_per_metre)
+            frame = capture[index]
+            if isinstance(predictor, ColorPredictor) and frame.color is None:
+                raise InputError(f"{shot.depth}: a depth map, but these weights take a colour picture")
+            with network:
+                result = (
+                    predictor(np.asarray(frame.color))
+                    if isinstance(predictor, ColorPredictor)
+                    else predictor(*frame[:3])
+                )
+                if not claimed.is_set():  # From here on the folder is ours, even if the run is killed.
+                    write_json(out / "meta.json", meta)
+                    claimed.set()
         except InputError as fault:
             return fault
-        with network:
-            result = predictor(frame.color, frame.depth, frame.camera)
-            if not (out / "meta.json").exists():  # From here on the folder is ours, even if the run is killed.
-                write_json(out / "meta.json", meta)
-        for name in outputs:
-            write_array(path_of(name, files), OUTPUTS[name].make(frame, result))
-        return {
-            "inputs": {role: path and str(path) for role, path in files._asdict().items()},
-            "weights": f"{weights.name}, {weights.examples} examples",
-            "size": [frame.camera.width, frame.camera.height],
-            "intrinsics": np.asarray(frame.camera.matrix, float).round(4).tolist(),
-            "units_per_metre": frame.units_per_metre,
-            "median_depth": round(frame.median_depth, 4),
-            "measured_share": round(float(result.measured.mean()), 4),
-            "doubtful_share": round(float(result.doubtful_share), 4),
-            "assumed": frame.assumed,
-        }
+        for path, make in plan[index].items():
+            if (content := make(Done(frame, result, options))) is not None:
+                write_array(path, content)
+        record = _record(shot, frame, result) | {"weights": f"{weights.name}, {weights.examples} examples"}
+        journal.add(signature + shot.stem, record)
+        return record
 
-    report = Report({}, [])
+    report = Report({}, list(capture.faults), list(capture.notes))
     try:
-        for outcome, files in zip(each(process, frames, "predicting", threads=3), frames, strict=True):
+        for outcome, shot in zip(
+            each(process, range(len(capture)), "predicting", CORES + 1), capture.shots, strict=True
+        ):
             if isinstance(outcome, InputError):
                 report.faults.append(str(outcome))
             else:
-                report.frames[files.stem] = outcome
+                report.frames[shot.stem] = outcome
     finally:
         if report.frames:
             write_json(out / "meta.json", meta | {"frames": meta.get("frames", {}) | report.frames})
+    _write_cameras(out, products, report.frames)
+    journal.finish()
+    if capture.is_posed and (names := [name for name, product in products.items() if product.in_world]):
+        unposed = sum(shot.world_from_camera is None for shot in capture.shots)
+        report.notes.extend(left_out(unposed, f"without a pose from {', '.join(names)}"))
+    report.notes.extend([f"kept {len(kept)} frames of a run that was stopped"] if kept else [])
     return report

@@ -1,6 +1,5 @@
 """Rendering a labelled frame folder."""
 
-import os
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +9,7 @@ import jax
 import numpy as np
 
 from sphere_normals.errors import InputError
-from sphere_normals.example import Example
+from sphere_normals.io.conventions import encode_normals
 from sphere_normals.io.files import write_json
 from sphere_normals.io.images import as_millimetres, write_png
 from sphere_normals.io.intrinsics import write_matrix
@@ -22,19 +21,11 @@ from sphere_normals.synthetic.labels import CLASSES, boundaries
 from sphere_normals.synthetic.render import room_key
 from sphere_normals.synthetic.sensor import SENSOR_KINDS
 
-_MAX_THREADS = 8
-
-
-def _coded_normals(frame: Example) -> np.ndarray:
-    coded = np.round(32767.5 * (frame.target_normals.clip(-1, 1) + 1)) * (frame.target_depth > 0)[..., None]
-    return coded.astype(np.uint16)
-
-
 _IMAGES: dict[str, Callable[[Any], Any]] = {
     "color": lambda frame: frame.color,
     "depth": lambda frame: as_millimetres(frame.depth),
     "target_depth": lambda frame: as_millimetres(frame.target_depth),
-    "target_normals": _coded_normals,
+    "target_normals": lambda frame: encode_normals(frame.target_normals),
     "labels": lambda frame: frame.labels,
     "instances": lambda frame: frame.instances,
     "boundaries": lambda frame: np.asarray(boundaries(frame.instances)) * np.uint8(255),
@@ -63,4 +54,4 @@ def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 1, se
             write_png(out / name / f"{stems[index]}.png", make(frame))
         write_matrix(out / "intrinsics" / f"{stems[index]}.txt", frame.camera.matrix)  # Last: it marks the frame whole.
 
-    list(each(write, missing, "rendering", threads=min(os.cpu_count() or 1, _MAX_THREADS)))
+    list(each(write, missing, "rendering"))

@@ -1,6 +1,9 @@
 """Running a job for each frame on a few threads, so that reading, computing and writing overlap."""
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -8,13 +11,20 @@ from sphere_normals.io.progress import progress_bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+CORES = min(os.cpu_count() or 1, 8)
 
 
-def each(job: Callable[[Item], Result], items: Sequence[Item], title: str, threads: int) -> Iterator[Result]:
-    """The results in order, under a progress bar. On an interrupt, jobs that have begun finish."""
+def each(job: Callable[[Item], Result], items: Iterable[Item], title: str, threads: int = CORES) -> Iterator[Result]:
+    """The results in order, under a progress bar, never more than a few ahead. On an interrupt, begun jobs finish."""
     pool = ThreadPoolExecutor(threads)
+    submitted = (pool.submit(job, item) for item in items)
     try:
         with progress_bar() as bar:
-            yield from bar.track(pool.map(job, items), len(items), description=title)
+            task = bar.add_task(title, total=len(items) if isinstance(items, Sized) else None)
+            pending = deque(itertools.islice(submitted, threads + 1))
+            while pending:
+                yield pending.popleft().result()
+                pending.extend(itertools.islice(submitted, 1))
+                bar.advance(task)
     finally:
         pool.shutdown(cancel_futures=True)

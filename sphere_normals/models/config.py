@@ -1,7 +1,7 @@
-"""The RGB-D network's options. Free of JAX, so that the command line starts quickly."""
+"""The networks' options. Free of JAX, so that the command line starts quickly."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from sphere_normals.errors import InputError, require_range
 
@@ -27,6 +27,8 @@ class NetworkConfig:
     """Whether trust in the sensor is learned. If not, every measured pixel is trusted."""
     fusion: bool = True
     """Whether the two decoders scale and shift each other's features."""
+    refine: bool = True
+    """Whether the head's normal is blended with plane fits and averaged up to creases. The paper does neither."""
 
     def __post_init__(self) -> None:
         levels = (self.widths, self.color_widths, self.depth_widths, self.blocks)
@@ -39,3 +41,44 @@ class NetworkConfig:
     def stride(self) -> int:
         """The working grid's sides are multiples of this."""
         return 2 ** len(self.widths)
+
+
+@dataclass(frozen=True)
+class ColorNetworkConfig:
+    """One of the PBRS supplement's three networks on a VGG-16 trunk."""
+
+    task: Literal["normals", "segmentation", "boundaries"] = "normals"
+    """A U-Net, a dilated VGG, or HED."""
+    widths: tuple[int, ...] = (64, 128, 256, 512, 512)
+    """Channels of the five stages."""
+    convolutions: tuple[int, ...] = (2, 2, 3, 3, 3)
+    """In each stage."""
+    head_width: int = 4096
+    """Of the two layers that VGG has after its trunk. For segmentation."""
+    head_kernel: int = 7
+    """The side of the first one's kernel."""
+    normalise: bool = False
+    """Whether group norms follow the convolutions."""
+    working_pixels: int = 320 * 240
+    """Pictures are resized to about this."""
+
+    def __post_init__(self) -> None:
+        sizes = (*self.widths, *self.convolutions, self.head_width, self.head_kernel)
+        if not len(self.widths) == len(self.convolutions) == 5 or min(sizes) < 1 or any(w % 4 for w in self.widths):
+            raise InputError("widths and convolutions must be five positive numbers each, the widths multiples of 4")
+        require_range("working_pixels", self.working_pixels, 32 * 32, 2048 * 2048)
+
+    @property
+    def stride(self) -> int:
+        return 16
+
+
+AnyNetworkConfig = NetworkConfig | ColorNetworkConfig
+
+
+def network_config(fields: dict[str, Any]) -> AnyNetworkConfig:
+    """From JSON. Only the colour-only networks have a task."""
+    values: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
+    }
+    return ColorNetworkConfig(**values) if "task" in values else NetworkConfig(**values)

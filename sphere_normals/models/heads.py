@@ -17,14 +17,14 @@ from sphere_normals.models.layers import SMALL, Features, Map
 
 
 class Maps(nn.Module):
-    """`count` images at twice the features' resolution."""
+    """`count` images at twice the features' resolution, in float32 whatever the features are."""
 
     count: int
 
     @nn.compact
     def __call__(self, x: Features) -> list[Map]:
         batch, height, width, _ = x.shape
-        cells = nn.Dense(4 * self.count, kernel_init=SMALL, name="project")(x)
+        cells = nn.Dense(4 * self.count, kernel_init=SMALL, dtype=jnp.float32, name="project")(x)
         maps = cells.reshape(batch, height, width, self.count, 2, 2).transpose(3, 0, 1, 4, 2, 5)
         # Indexing would give each map a gradient the size of them all.
         return list(jnp.unstack(maps.reshape(self.count, batch, 2 * height, 2 * width)))
@@ -33,6 +33,10 @@ class Maps(nn.Module):
 def _positive(x: Array) -> Array:
     """An exponential that cannot overflow."""
     return jnp.exp(8 * jnp.tanh(x / 8))
+
+
+def _as_angle(logit: Map) -> Map:
+    return jnp.pi / 2 * nn.sigmoid(logit - 2)
 
 
 def _two_rounds(right: Map, down: Map, damping: Map | float) -> tuple[Gates, Gates]:
@@ -51,6 +55,7 @@ class NormalHead(nn.Module):
     """Predicts a normal, blends it with the plane fits, and averages the blend up to learned creases."""
 
     form: str
+    refine: bool = True
 
     def _direct(self, x: Features, ray: Vec3) -> Vec3:
         if self.form == "vector":
@@ -67,6 +72,8 @@ class NormalHead(nn.Module):
         detail = nn.Dense(x.shape[-1], name="detail")(jnp.concatenate([x, cues.features[0], color], -1))
         x = jnp.concatenate([x, nn.relu(detail)], -1)
         direct = self._direct(x, cues.rays.direction)
+        if not self.refine:
+            return Normals(direct, direct, _as_angle(Maps(1, name="error")(x)[0]))
         *votes, right, down, reach, sureness, error = Maps(len(cues.fits) + 5, name="mixing")(x)
         blend = direct
         for fit, vote in zip(cues.fits, votes, strict=True):
@@ -84,7 +91,7 @@ class NormalHead(nn.Module):
         doubts = jax.lax.stop_gradient((1 - mean.dot(mean), 1 - final.dot(direct)))
         gains = self.param("doubt_gains", nn.initializers.constant(0.05), (len(doubts),))
         error += sum(gain * (jnp.log(jnp.abs(doubt) + 1e-4) + 4) for gain, doubt in zip(gains, doubts, strict=True))
-        return Normals(final, direct, jnp.pi / 2 * nn.sigmoid(error - 2))
+        return Normals(final, direct, _as_angle(error))
 
 
 class DepthHead(nn.Module):

@@ -37,6 +37,11 @@ class Prediction(NamedTuple):
     """The share of positions whose features CGSA repaired, at its finest scale."""
 
 
+def working_factor(pixels: int, config: NetworkConfig) -> int:
+    """By how much a depth map of so many pixels is pooled."""
+    return min(_FACTORS, key=lambda factor: abs(math.log(pixels / factor**2 / config.working_pixels)))
+
+
 def _nearest(image: Array, height: int, width: int) -> Array:
     return jax.image.resize(image, (len(image), height, width), "nearest")
 
@@ -48,11 +53,10 @@ def predict(
     depth: Float[Array, "b h w"],
     camera: Camera,
 ) -> Prediction:
-    """`color` is 0 to 255. `camera` has the batch axis and the output's size. Depth that is not positive is a hole."""
+    """`color` is 0 to 255. `camera` has the batch axis and the output's size. Depth is finite, and 0 in holes."""
     _, height, width = depth.shape
     same_grid = (height, width) == (camera.height, camera.width)
-    factor = min(_FACTORS, key=lambda factor: abs(math.log(height * width / factor**2 / config.working_pixels)))
-    inverse_depth = invert(jnp.where(jnp.isfinite(depth), depth, 0))
+    factor, inverse_depth = working_factor(height * width, config), invert(depth)
     small_depth = pool_inverse_depth(inverse_depth, factor)
 
     guide = None if color is None else Vec3.of(color) / 255

@@ -1,11 +1,11 @@
 """The RGB-D network: two encoders, CGSA between them, and two decoders that guide each other."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float
 
 from sphere_normals.cgsa import cgsa
 from sphere_normals.geometry.camera import Camera
@@ -39,8 +39,8 @@ class ColorEncoder(nn.Module):
     widths: tuple[int, ...]
 
     @nn.compact
-    def __call__(self, color: Float[Array, "b h w 3"]) -> list[Features]:
-        x, levels = color_cues(color), []
+    def __call__(self, x: Features) -> list[Features]:
+        levels = []
         for level, width in enumerate(self.widths):
             x = Residual(light=level < 2, name=f"block{level}")(Down(width, name=f"down{level}")(x))
             levels.append(x)
@@ -107,24 +107,17 @@ class RGBDNetwork(nn.Module):
     """Works on a grid whose sides are multiples of `config.stride`. Black colour stands for none."""
 
     config: NetworkConfig
+    dtype: DTypeLike = jnp.float32  # Of the features, given parameters of that type. Cues and heads are float32.
 
     @nn.compact
     def __call__(self, color: Float[Array, "b h w 3"], inverse_depth: Map, camera: Camera) -> Estimate:
         """`color` is 0 to 1, `inverse_depth` is 0 in holes, and `camera` has the batch axis."""
         cues = depth_cues(inverse_depth, camera)
-        colors = ColorEncoder(self.config.color_widths, name="color_encoder")(color)
+        cues = cues._replace(features=[features.astype(self.dtype) for features in cues.features])
+        colors = ColorEncoder(self.config.color_widths, name="color_encoder")(color_cues(color).astype(self.dtype))
         levels, logit, confidence = DepthEncoder(self.config, name="depth_encoder")(cues, colors)
         normal_features, depth_features = Decoders(self.config, name="decoders")(levels)
-        normals = NormalHead(self.config.head, name="normal_head")(normal_features, colors[0], cues)
+        normals = NormalHead(self.config.head, self.config.refine, name="normal_head")(normal_features, colors[0], cues)
         depth = cues.scale * jnp.exp(DepthHead(name="depth_head")(depth_features, cues, normals.final))
         doubtful = (pool_confidence(confidence, 2 << _FIRST_CGSA_LEVEL) < 1).mean((1, 2))
         return Estimate(normals.final, normals.direct, depth, normals.expected_error, logit, confidence, doubtful)
-
-
-@jax.jit(static_argnames="config")
-def initial_params(key: PRNGKeyArray, config: NetworkConfig) -> Any:
-    blank, camera = (
-        jnp.zeros((1, config.stride, config.stride, 3)),
-        Camera(jnp.eye(3)[None], config.stride, config.stride),
-    )
-    return RGBDNetwork(config).init(key, blank, blank[..., 0], camera)

@@ -79,7 +79,7 @@ def tone_map(radiance: Vec3) -> UInt8[Array, "h w 3"]:
     return jnp.round(255 * (1 - jnp.exp(-exposed.stack().clip(0))) ** (1 / 2.2)).astype(jnp.uint8)
 
 
-def room_key(seed: int, index: int | Array) -> PRNGKeyArray:
+def room_key(seed: int | Array, index: int | Array) -> PRNGKeyArray:
     return jax.random.fold_in(jax.random.key(seed), index)
 
 

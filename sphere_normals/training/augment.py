@@ -1,13 +1,16 @@
-"""From a clean rendering to a training example, different each time."""
+"""From a clean rendering or a stored frame to a training example, on the device."""
 
-from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
+from sphere_normals.data.augment import mirror, transpose, window
 from sphere_normals.example import Example
-from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.planes import invert
+from sphere_normals.geometry.pooling import mean_pool, pool_inverse_depth
+from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.labels import is_object
 from sphere_normals.synthetic.photo import photograph
 from sphere_normals.synthetic.render import Rendering
@@ -17,39 +20,19 @@ _SENSOR_ODDS = (0.3, 0.34, 0.24, 0.12)  # In the order of `SENSOR_KINDS`.
 _NO_COLOR, _NO_DEPTH, _EXACT_DEPTH, _SPARSE_DEPTH = 0.08, 0.005, 0.03, 0.02
 
 
-def _regrid(clean: Rendering, change: Callable[[Array], Array], camera: Camera) -> Rendering:
-    images = {name: change(image) for name, image in clean._asdict().items() if name != "camera"}
-    return Rendering(**images, camera=camera)
-
-
-def _mirror(clean: Rendering) -> Rendering:
-    matrix = jnp.asarray(clean.camera.matrix)
-    camera = Camera(matrix.at[0, 2].set(clean.camera.width - 1 - matrix[0, 2]), clean.camera.width, clean.camera.height)
-    mirrored = _regrid(clean, lambda image: image[:, ::-1], camera)
-    return mirrored._replace(normals=mirrored.normals * jnp.array([-1, 1, 1]))
-
-
-def _transpose(clean: Rendering) -> Rendering:
-    swap = jnp.array([1, 0, 2])
-    camera = Camera(jnp.asarray(clean.camera.matrix)[swap][:, swap], clean.camera.height, clean.camera.width)
-    transposed = _regrid(clean, lambda image: image.swapaxes(0, 1), camera)
-    return transposed._replace(normals=transposed.normals[..., swap])
-
-
-def random_crop(key: PRNGKeyArray, clean: Rendering, size: int) -> Rendering:
-    """A square of the picture, often mirrored, and now and then on its side or its head, as phones store it."""
+def random_crop(key: PRNGKeyArray, clean: Rendering, height: int, width: int, turns: bool) -> Rendering:
+    """A window, often mirrored. With `turns`, a square one may lie on its side or its head, as phones store it."""
     corner_key, dice_key = jax.random.split(key)
-    corner = jax.random.randint(corner_key, (2,), 0, jnp.array(clean.depth.shape) - size + 1)
+    corner = jax.random.randint(corner_key, (2,), 0, jnp.array(clean.depth.shape) - jnp.array((height, width)) + 1)
 
     def cut(image: Array) -> Array:
-        return jax.lax.dynamic_slice(image, (*corner, 0)[: image.ndim], (size, size, *image.shape[2:]))
+        return jax.lax.dynamic_slice(image, (*corner, 0)[: image.ndim], (height, width, *image.shape[2:]))
 
-    camera = Camera(jnp.asarray(clean.camera.matrix).at[:2, 2].add(-corner[::-1]), size, size)
-    clean = _regrid(clean, cut, camera)
+    clean = window(clean, corner[0], corner[1], height, width, cut)
     dice = jax.random.uniform(dice_key, (3,))
     turned = dice[1] < 0.15
-    changes = (_mirror, dice[0] < 0.5), (_transpose, turned), (_mirror, turned), (_transpose, turned & (dice[2] < 0.3))
-    for change, wanted in changes:
+    changes = (mirror, dice[0] < 0.5), (transpose, turned), (mirror, turned), (transpose, turned & (dice[2] < 0.3))
+    for change, wanted in changes if turns else changes[:1]:
         clean = jax.lax.cond(wanted, change, lambda same: same, clean)
     return clean
 
@@ -75,3 +58,29 @@ def observe(key: PRNGKeyArray, clean: Rendering) -> Example:
     depth *= jax.random.uniform(sparse_key, depth.shape) < density
     color = photograph(color_key, clean.color, sensor.misalignment) * (dice[3] >= _NO_COLOR)
     return clean.seen_as(color, depth)
+
+
+def photographed(key: PRNGKeyArray, clean: Rendering) -> Example:
+    """The rendering through a random colour camera, without depth."""
+    return clean.seen_as(photograph(key, clean.color, jnp.zeros(())), jnp.zeros_like(clean.depth))
+
+
+def shrink(example: Any, factor: int) -> Example:
+    """A stored example on the working grid. A cell has a target normal if most of its pixels have."""
+
+    def pooled(image: Array) -> Vec3:
+        return Vec3.of(image).map(lambda part: mean_pool(part, factor))
+
+    def depth(image: Array) -> Array:
+        return invert(pool_inverse_depth(invert(image), factor))
+
+    normals, middle = pooled(example.target_normals), slice(factor // 2, None, factor)
+    return Example(
+        pooled(example.color).stack().round().astype(jnp.uint8),
+        depth(example.depth),
+        example.camera.resized(example.camera.width // factor, example.camera.height // factor),
+        depth(example.target_depth),
+        normals.unit().where(normals.length() > 0.6, 0.0).stack(),
+        example.labels[middle, middle],
+        example.instances[middle, middle],
+    )

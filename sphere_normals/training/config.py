@@ -1,61 +1,66 @@
-"""Training options and presets. Free of JAX, so that the command line starts quickly."""
+"""Training options. Free of JAX, so that the command line starts quickly."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from sphere_normals.errors import InputError, require_range
-from sphere_normals.models.config import NetworkConfig
+from sphere_normals.models.config import AnyNetworkConfig, NetworkConfig
 from sphere_normals.synthetic.config import RenderConfig
 
 
 @dataclass(frozen=True)
 class TrainConfig:
-    network: NetworkConfig = NetworkConfig()
+    network: AnyNetworkConfig = NetworkConfig()
     render: RenderConfig = RenderConfig("training", 320, 240, views=4)
+    data: Path | None = None
+    """A data set from data_prep or a labelled frame folder, instead of rendered rooms."""
+    split: str | None = None
+    """Of the data set. By default its only one, or train."""
+    validation_data: Path | None = None
+    """By default other rooms, or the data set's split named validation."""
     steps: int = 20_000
     """The step to stop at."""
     decay_steps: int = 6000
     """The rate falls linearly to 0 over this many last steps. Use 0 for a leg that will be continued."""
+    drop_every: int = 0
+    """If not 0, the rate drops to a tenth after each this many steps."""
     learning_rate: float = 2e-3
     warmup_steps: int = 100
     weight_decay: float = 0.05
+    optimizer: Literal["muon", "rmsprop", "sgd"] = "muon"
+    normal_loss: Literal["tempered", "paper"] = "tempered"
+    """For the RGB-D network: ours, or L1 on the head's own outputs, which for angles is the wrap-aware loss."""
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """Of the features. Parameters, geometry and losses are always float32."""
     batch_size: int = 8
-    """Over all devices."""
+    """Over all devices of all hosts."""
     crop: int = 192
-    """The side of an example, in pixels."""
+    """The side of an example, in pixels. With 0, examples have the renderer's width and height."""
     rooms: int = 4000
     """On a CPU, how many rooms to render once and reuse. With 0, and on accelerators, every example is a new room."""
     seed: int = 0
     start_from: Path | None = None
-    """Weights to go on from. Their example count carries over, and no example repeats."""
+    """Weights to go on from, or the word bundled. Their example count carries over, and no room's example repeats."""
+    imagenet: str | None = None
+    """Else, for a VGG of full size: ImageNet weights to start from, as a Hugging Face name or a folder."""
     save_every: int = 500
-    """Steps between checkpoints."""
+    """Steps between checkpoints, each with a validation."""
+    validation_examples: int = 32
 
     def __post_init__(self) -> None:
         for name in ("steps", "batch_size", "save_every"):
             require_range(name, getattr(self, name), 1, 10**8)
-        for name in ("decay_steps", "warmup_steps", "rooms", "seed", "learning_rate", "weight_decay"):
+        for name in ("decay_steps", "drop_every", "warmup_steps", "rooms", "seed", "learning_rate", "weight_decay"):
             require_range(name, getattr(self, name), 0, 2**31 - 1)
-        require_range("crop", self.crop, self.network.stride, min(self.render.width, self.render.height))
-        if self.crop % self.network.stride:
-            raise InputError(f"crop must be a multiple of {self.network.stride}, not {self.crop}")
+        require_range("validation_examples", self.validation_examples, 0, 4096)
+        if self.crop:
+            largest = 2048 if self.data else min(self.render.width, self.render.height)
+            require_range("crop", self.crop, self.network.stride, largest)
+        if any(side % self.network.stride for side in self.shape):
+            raise InputError(f"an example's sides must be multiples of {self.network.stride}, not {self.shape}")
 
-
-PRESETS = {
-    "fast": ("The bundled network.", TrainConfig()),
-    "smoke": (
-        "A tiny network for a few steps, to try the machinery.",
-        TrainConfig(
-            NetworkConfig(widths=(8, 8, 16), color_widths=(4, 8, 8), depth_widths=(4, 8, 8), blocks=(1, 1, 1)),
-            RenderConfig("directional", 64, 48, views=1),
-            steps=20,
-            decay_steps=0,
-            learning_rate=5e-3,
-            warmup_steps=2,
-            batch_size=8,
-            crop=32,
-            rooms=16,
-            save_every=10,
-        ),
-    ),
-}
+    @property
+    def shape(self) -> tuple[int, int]:
+        """An example's height and width."""
+        return (self.crop, self.crop) if self.crop else (self.render.height, self.render.width)

@@ -1,71 +1,139 @@
 """The training loop."""
 
+import contextlib
+import itertools
+import signal
+import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 from jax.sharding import Mesh
 
+from sphere_normals.data.sources import Frames, open_frames
 from sphere_normals.errors import InputError
+from sphere_normals.io import remote
 from sphere_normals.io.progress import progress_bar
-from sphere_normals.models.rgbd import initial_params
 from sphere_normals.training.config import TrainConfig
+from sphere_normals.training.log import Log, headline, means_of
 from sphere_normals.training.run_folder import RunFolder, settings_of
-from sphere_normals.training.step import initial_state, make_step
-from sphere_normals.training.stream import make_stream
-from sphere_normals.weights import Leg, Weights, load_weights, save_weights
+from sphere_normals.training.start import starting_weights
+from sphere_normals.training.step import REPLICATED, State, Trainer, from_hosts, initial_state
+from sphere_normals.training.stream import Batch, frame_stream, room_streams
+from sphere_normals.weights import Leg, Weights, save_weights
 
-_DATA = "Rooms and depth cameras simulated by sphere-normals; no photograph, scan or third-party asset."
-
-
-def _starting_weights(config: TrainConfig) -> Weights:
-    if config.start_from is None:
-        return Weights(initial_params(jax.random.key(config.seed), config.network), config.network)
-    weights = load_weights(config.start_from)
-    if weights.config != config.network:
-        raise InputError(f"{config.start_from}: these weights are for another network, {weights.config}")
-    return weights
+_ROOMS = "Rooms and depth cameras simulated by sphere-normals; no photograph, scan or third-party asset."
+_PICTURES = 4
 
 
-def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> Path:
-    """Trains on every device up to `config.steps`, resuming the run in `run_dir`. Returns the weights file."""
+class Outcome(NamedTuple):
+    step: int  # Short of the last one if the run was asked to stop.
+    weights: str
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """SIGTERM, which schedulers send before they take a machine back, sets the event."""
+    asked = threading.Event()
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            earlier = signal.signal(signal.SIGTERM, lambda *_: asked.set())
+            stack.callback(signal.signal, signal.SIGTERM, earlier or signal.SIG_DFL)
+        yield asked
+
+
+def _from_first_process(tree: Any) -> Any:
+    return multihost_utils.broadcast_one_to_all(tree) if jax.process_count() > 1 else tree
+
+
+def _on_any_process(flag: bool) -> bool:
+    return bool(multihost_utils.process_allgather(np.array(flag)).any()) if jax.process_count() > 1 else flag
+
+
+def _streams(
+    config: TrainConfig, mesh: Mesh, frames: Frames | None, cache: Path, step: int, earlier: int
+) -> tuple[Iterator[Batch], list[Batch]]:
+    """Training batches from `step` on, and those of every validation."""
+    if frames is None:
+        training, validation = room_streams(config, mesh, cache, earlier + step * config.batch_size)
+    else:
+        training, validation = frame_stream(config, mesh, frames, config.seed, step), None
+    held_out = config.validation_data or (frames and "validation" in frames.splits and config.data)
+    if held_out:
+        validation = frame_stream(config, mesh, open_frames(held_out, usual=("validation", "test")), None)
+    return training, list(itertools.islice(validation or (), -(-config.validation_examples // config.batch_size)))
+
+
+def _validate(trainer: Trainer, state: State, batches: list[Batch]) -> tuple[dict[str, float], list[np.ndarray]]:
+    scored = [trainer.score(state.params, batch.parts) for batch in batches]
+    return means_of([figures for figures, _ in scored]), [one for _, some in scored for one in some][:_PICTURES]
+
+
+def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> Outcome:
+    """Trains on every device of every process up to `config.steps`, resuming the run in `run_dir`."""
     mesh = Mesh(np.array(jax.devices()), ("data",))
     if config.batch_size % mesh.size:
         raise InputError(f"a batch of {config.batch_size} cannot be shared among {mesh.size} devices")
-    start = _starting_weights(config)
-    run = RunFolder(run_dir, config, start.legs)
-    state = initial_state(config, start.params, mesh)
-    if first := run.latest_step:
-        print(f"resuming from step {first}", flush=True)
-        state = run.restore(state)
+    frames = open_frames(config.data, config.split) if config.data else None
+    if frames and frames.faults:
+        raise InputError(f"{frames.faults[0]}; mend the folder, or let data_prep skip such frames")
+    settings, start = settings_of(config, frames.fingerprint if frames else None), starting_weights(config)
+    state, first, legs, run = initial_state(config, start.params), 0, start.legs, None
+    if jax.process_index() == 0:
+        run = RunFolder(run_dir, settings, start.legs or None)
+        first, legs, log = run.latest_step, run.earlier_legs, Log(run.path, run.latest_step)
+        if first:
+            print(f"resuming from step {first}", flush=True)
+            state = run.restore(state)
+    state, first, earlier = _from_first_process((state, first, sum(leg.examples for leg in legs)))
+    state, step = from_hosts(state, mesh, REPLICATED), int(first)
 
-    def export(steps: int) -> None:
-        leg = Leg(_DATA, steps * config.batch_size, settings_of(config))
-        save_weights(run.weights, Weights(state.params, config.network, (*run.earlier_legs, leg)))
+    def export(run: RunFolder) -> None:
+        leg = Leg(frames.description if frames else _ROOMS, step * config.batch_size, settings)
+        save_weights(run.weights, Weights(state.params, config.network, (*legs, leg)))
+        run.publish()
 
-    batch_at = make_stream(config, mesh, cache_dir or run_dir / "cache", sum(leg.examples for leg in run.earlier_legs))
-    take_step = make_step(config, mesh)
-    history, since, batch = [], time.monotonic(), None
-    with progress_bar() as bar:
-        task = bar.add_task("training", total=config.steps, completed=first)
-        for step in range(first + 1, config.steps + 1):
-            state, pending = take_step(state, batch or batch_at(step - 1))
-            batch = batch_at(step) if step < config.steps else None  # While the devices work.
-            figures = jax.device_get(pending)
-            if not np.isfinite(figures["loss"] + figures["gradient_norm"]):
-                raise FloatingPointError(f"step {step} is not finite; the last checkpoint is untouched")
-            history.append(figures)
-            bar.update(
-                task, completed=step, description=f"error {np.mean([f['error_deg'] for f in history[-50:]]):.1f}°"
-            )
+    cache = cache_dir or (
+        remote.local_copy(run_dir).with_name("cache") if remote.is_remote(run_dir) else run_dir / "cache"
+    )
+    training, validation = _streams(config, mesh, frames, cache, step, int(earlier))
+    trainer, history, since, waited, stopping = Trainer(config, mesh), [], time.monotonic(), 0.0, False
+    if run and step >= config.steps:
+        export(run)  # The run may have been killed between its last checkpoint and its weights.
+    with progress_bar() as bar, _stop_requests() as asked:
+        task = bar.add_task("training", total=config.steps, completed=step, visible=run is not None)
+        batch = None
+        while step < config.steps and not stopping:
+            current, step = batch or next(training), step + 1
+            state, pending = trainer.step(state, current.parts)
+            asked_at = time.monotonic()
+            batch = next(training) if step < config.steps else None  # While the devices work.
+            waited += (time.monotonic() - asked_at) * jax.tree.leaves(pending)[0].is_ready()
+            history.append(figures := jax.device_get(pending))
+            if not np.isfinite(figures["loss"] + figures["gradient_norm"]).all():
+                names = ", ".join(current.names)
+                raise FloatingPointError(f"step {step} is not finite, on {names}; the last checkpoint is untouched")
+            bar.update(task, completed=step, description=headline(means_of(history[-20:])))
 
-            if step % config.save_every == 0 or step == config.steps:
-                means = {name: round(float(np.mean([f[name] for f in history])), 5) for name in figures}
-                pace = len(history) * config.batch_size / (time.monotonic() - since)
-                run.save(step, state, means | {"examples_per_second": round(pace, 1)})
-                export(step)
-                bar.console.print(f"step {step}: error {means['error_deg']:.2f}°, {pace:.1f} examples a second")
-                history, since = [], time.monotonic()
-    export(run.latest_step)
-    return run.weights
+            stopping = _on_any_process(asked.is_set())
+            if step % config.save_every == 0 or step == config.steps or stopping:
+                pace = round(len(history) * config.batch_size / (time.monotonic() - since), 1)
+                means, (held_out, pictures) = (
+                    means_of(history),
+                    _validate(trainer, state, [] if stopping else validation),
+                )
+                if run:
+                    speed = {"examples_per_second": pace, "input_wait_seconds": round(waited, 3)}
+                    log.write(step, means | speed | {f"validation/{k}": v for k, v in held_out.items()}, pictures)
+                    run.save(step, jax.device_get(state))
+                    export(run)
+                    scores = headline(means) + (f", validation {headline(held_out)}" if held_out else "")
+                    bar.console.print(
+                        f"step {step}: {scores}, {pace} examples a second, {waited:.1f} s waiting for input"
+                    )
+                history, since, waited = [], time.monotonic(), 0.0
+    return Outcome(step, str(remote.address(run_dir) / "weights.safetensors"))

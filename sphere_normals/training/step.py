@@ -1,20 +1,21 @@
 """One optimiser step, with the batch sharded over a mesh and the parameters on every device."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from optax.contrib import MuonDimensionNumbers
+from jaxtyping import UInt8
 
 from sphere_normals.compiling import LEAN
 from sphere_normals.example import Example
-from sphere_normals.models.rgbd import RGBDNetwork
 from sphere_normals.training.config import TrainConfig
-from sphere_normals.training.task import Figures, loss
+from sphere_normals.training.optimizers import make_optimizer
+from sphere_normals.training.tasks import Figures, Report, make_task
 
 SHARDED, REPLICATED = PartitionSpec("data"), PartitionSpec()
 
@@ -24,60 +25,54 @@ class State(NamedTuple):
     optimizer: optax.OptState
 
 
-def learning_rate(config: TrainConfig) -> optax.Schedule:
-    """Up, level, and down: a level stretch can be extended without starting again."""
-
-    def rate(step: Any) -> Any:
-        rising = (step + 1) / max(config.warmup_steps, 1)
-        falling = (config.steps - step) / max(min(config.decay_steps, config.steps), 1)
-        return config.learning_rate * jnp.minimum(jnp.minimum(rising, falling), 1)
-
-    return rate
+def initial_state(config: TrainConfig, params: Any) -> State:
+    """On the host."""
+    return jax.device_get(State(params, jax.jit(make_optimizer(config).init)(params)))
 
 
-def _matrix_axes(path: tuple, leaf: jax.Array) -> MuonDimensionNumbers | None:
-    """How Muon should read a parameter as a matrix. Biases and the like are left to Adam."""
-    if path[-1].key != "kernel":
-        return None
-    inputs = 1 if path[-2].key in ("query", "key", "value") else leaf.ndim - 1
-    return MuonDimensionNumbers(tuple(range(inputs)), tuple(range(inputs, leaf.ndim)))
+def from_hosts(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
+    """Global arrays from what each process holds: its own part if `SHARDED`, and the whole if `REPLICATED`."""
+    sharding = NamedSharding(mesh, spec)
+    return jax.tree.map(lambda leaf: jax.make_array_from_process_local_data(sharding, np.asarray(leaf)), tree)
 
 
-def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
-    muon = optax.contrib.muon(
-        learning_rate(config),
-        beta=0.9,
-        weight_decay=config.weight_decay,
-        consistent_rms=0.2,
-        muon_weight_dimension_numbers=lambda params: jax.tree.map_with_path(_matrix_axes, params),
-    )
-    return optax.chain(optax.clip_by_global_norm(1.0), muon)
+def _mean(parts: Sequence[Any]) -> Any:
+    """Over the parts of a batch, and over the devices."""
+    return jax.lax.pmean(jax.tree.map(lambda *each: functools.reduce(jnp.add, each)[0] / len(each), *parts), "data")
 
 
-def initial_state(config: TrainConfig, params: Any, mesh: Mesh) -> State:
-    return jax.device_put(State(params, make_optimizer(config).init(params)), NamedSharding(mesh, REPLICATED))
-
-
-def make_step(config: TrainConfig, mesh: Mesh) -> Callable[[State, Sequence[Example]], tuple[State, Figures]]:
-    """The step takes its batch in equal parts, each sharded, and sums their gradients on each device.
+class Trainer:
+    """Takes a batch in equal parts, each sharded, and sums their gradients on each device.
 
     The loop over parts is Python's: inside an XLA loop, a convolution's gradient is ten times slower on a CPU.
     """
-    network, optimizer = RGBDNetwork(config.network), make_optimizer(config)
-    on_each_device = functools.partial(jax.shard_map, mesh=mesh, in_specs=(REPLICATED, SHARDED), check_vma=False)
 
-    @jax.jit(compiler_options=LEAN)
-    @on_each_device(out_specs=SHARDED)
-    def differentiate(params: Any, part: Example) -> tuple[Any, Figures]:
-        return jax.tree.map(lambda value: value[None], jax.grad(loss, has_aux=True)(params, network, part))
+    def __init__(self, config: TrainConfig, mesh: Mesh) -> None:
+        task, optimizer = make_task(config), make_optimizer(config)
+        on_each_device = functools.partial(jax.shard_map, mesh=mesh, in_specs=(REPLICATED, SHARDED), check_vma=False)
 
-    @jax.jit(donate_argnums=0)
-    @on_each_device(out_specs=REPLICATED)
-    def update(state: State, parts: list[tuple[Any, Figures]]) -> tuple[State, Figures]:
-        mean = jax.tree.map(lambda *values: functools.reduce(jnp.add, values)[0] / len(values), *parts)
-        gradients, figures = jax.lax.pmean(mean, "data")
-        updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
-        state = State(optax.apply_updates(state.params, updates), optimizer_state)
-        return state, figures | {"gradient_norm": optax.tree.norm(gradients)}
+        def differentiate(params: Any, part: Example) -> tuple[Any, Report]:
+            return jax.tree.map(lambda value: value[None], jax.grad(task, has_aux=True)(params, part))
 
-    return lambda state, batch: update(state, [differentiate(state.params, part) for part in batch])
+        def update(state: State, parts: list[tuple[Any, Figures]]) -> tuple[State, Figures]:
+            gradients, figures = _mean(parts)
+            updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
+            norm = jnp.stack([optax.tree.norm(gradients), 1.0])
+            return State(optax.apply_updates(state.params, updates), optimizer_state), figures | {"gradient_norm": norm}
+
+        self._differentiate = jax.jit(on_each_device(differentiate, out_specs=SHARDED), compiler_options=LEAN)
+        self._update = jax.jit(on_each_device(update, out_specs=REPLICATED), donate_argnums=0)
+        self._pool = jax.jit(jax.shard_map(_mean, mesh=mesh, in_specs=SHARDED, out_specs=REPLICATED))
+
+    def step(self, state: State, batch: Sequence[Example]) -> tuple[State, Figures]:
+        parts = [self._differentiate(state.params, part) for part in batch]
+        return self._update(state, [(gradients, report.figures) for gradients, report in parts])
+
+    def score(self, params: Any, batch: Sequence[Example]) -> tuple[Figures, list[UInt8[np.ndarray, "h w 3"]]]:
+        """The figures of a batch, and a picture of each part.
+
+        The gradients are thrown away: on the few batches of a validation, that costs less than another compilation.
+        """
+        reports = [self._differentiate(params, part)[1] for part in batch]
+        pictures = [np.asarray(report.picture.addressable_data(0))[0] for report in reports]
+        return jax.device_get(self._pool([report.figures for report in reports])), pictures

@@ -1,56 +1,109 @@
-"""Batches of simulated RGB-D frames. A batch depends on the seed and the step alone, so runs resume exactly."""
+"""Batches of simulated or stored frames. One depends on the seed and the step alone, so runs resume exactly."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding
+from jax.sharding import Mesh
 
+from sphere_normals.data.sources import Frames
+from sphere_normals.errors import InputError
 from sphere_normals.example import Example
+from sphere_normals.models.config import ColorNetworkConfig
+from sphere_normals.models.pipeline import working_factor
 from sphere_normals.synthetic.render import Rendering, render, room_key
-from sphere_normals.training.augment import observe, random_crop
+from sphere_normals.training.augment import observe, photographed, random_crop, shrink
 from sphere_normals.training.cache import RoomCache
 from sphere_normals.training.config import TrainConfig
-from sphere_normals.training.step import SHARDED
+from sphere_normals.training.step import SHARDED, from_hosts
 
 _LOOK_AHEAD = 16  # Batches whose rooms are rendered together, which keeps every core busy.
+_HELD_OUT = 2**30  # Validation rooms are numbered from here.
 
 
-def make_stream(
-    config: TrainConfig, mesh: Mesh, cache_dir: Path, first_example: int = 0
-) -> Callable[[int], list[Example]]:
-    """A function from the step to its batch, in sharded parts.
+class Batch(NamedTuple):
+    parts: list[Example]  # Each sharded over all devices.
+    names: list[str]  # Of this process's examples.
 
-    An accelerator takes the batch whole. A CPU takes one example a device at a time, which stays in its caches.
-    """
-    on_cpu = jax.default_backend() == "cpu"
-    part_size = mesh.size if on_cpu else config.batch_size
-    cache = RoomCache(cache_dir, config.render, config.seed) if on_cpu and config.rooms else None
 
-    def example(number: jax.Array, clean: Rendering | None) -> Example:
-        key = room_key(config.seed, number)
-        if clean is None:
-            clean = render(key, config.render)
+class Streams(NamedTuple):
+    training: Iterator[Batch]
+    validation: Iterator[Batch] | None
+
+
+def _in_parts(local: Any, config: TrainConfig, mesh: Mesh) -> list[Any]:
+    """An accelerator takes a batch whole. A CPU takes one example a device at a time, which stays in its caches."""
+    count = config.batch_size // mesh.size if jax.default_backend() == "cpu" else 1
+    return [from_hosts(jax.tree.map(lambda x, i=i: np.split(x, count)[i], local), mesh, SHARDED) for i in range(count)]
+
+
+def _on_each_device(function: Callable, mesh: Mesh) -> Callable:
+    width = None if jax.default_backend() == "cpu" else 32
+
+    def mapped(arguments: Any) -> Any:
+        return jax.lax.map(function, arguments, batch_size=width)
+
+    return jax.jit(jax.shard_map(mapped, mesh=mesh, in_specs=SHARDED, out_specs=SHARDED, check_vma=False))
+
+
+def room_streams(config: TrainConfig, mesh: Mesh, cache_dir: Path, first_example: int) -> Streams:
+    """Validation sees the same rooms and cameras whatever the seed."""
+    cached = jax.default_backend() == "cpu" and config.rooms > 0
+    share = config.batch_size // jax.process_count()
+
+    def example(arguments: tuple[jax.Array, jax.Array, Rendering | None]) -> Example:
+        seed, number, clean = arguments
+        key = room_key(seed, number)
+        clean = render(key, config.render) if clean is None else clean
         crop_key, camera_key = jax.random.split(jax.random.fold_in(key, 100))
-        return observe(camera_key, random_crop(crop_key, clean, config.crop))
+        if isinstance(config.network, ColorNetworkConfig):  # These networks learn which way is up.
+            return photographed(camera_key, random_crop(crop_key, clean, *config.shape, turns=False))
+        turns = config.crop > 0 and config.normal_loss != "paper"  # The paper's frames are upright.
+        return observe(camera_key, random_crop(crop_key, clean, *config.shape, turns=turns))
 
-    @jax.jit
-    @jax.shard_map(mesh=mesh, in_specs=SHARDED, out_specs=SHARDED, check_vma=False)
-    def examples(numbers: jax.Array, rooms: Rendering | None) -> Example:
-        return jax.lax.map(lambda pair: example(*pair), (numbers, rooms), batch_size=None if on_cpu else 32)
+    examples = _on_each_device(example, mesh)
 
-    def room_of(number: int) -> int:
+    def batches(seed: int, first: int, room_of: Callable[[int], int], ahead: int) -> Iterator[Batch]:
+        cache = RoomCache(cache_dir, config.render, seed) if cached else None
+        for start in itertools.count(first + jax.process_index() * share, config.batch_size):
+            numbers, rooms = np.arange(start, start + share, dtype=np.int32), None
+            if cache:
+                if not all(room_of(number) in cache for number in numbers.tolist()):
+                    coming = (numbers + config.batch_size * np.arange(ahead)[:, None]).ravel()
+                    jax.block_until_ready(
+                        jax.live_arrays()
+                    )  # A device must not wait in a collective while another renders.
+                    cache.prepare(list(map(room_of, coming.tolist())))
+                rooms = jax.tree.map(lambda *x: np.stack(x), *(cache.load(room_of(n)) for n in numbers.tolist()))
+            parts = _in_parts((np.full_like(numbers, seed), numbers, rooms), config, mesh)
+            yield Batch(list(map(examples, parts)), [f"room example {number}" for number in numbers])
+
+    def drawn(number: int) -> int:
         return int(np.random.default_rng((config.seed, number)).integers(config.rooms))
 
-    def part(numbers: np.ndarray) -> Example:
-        rooms = cache and jax.tree.map(lambda *images: np.stack(images), *(cache.load(room_of(n)) for n in numbers))
-        return examples(*jax.device_put((numbers, rooms), NamedSharding(mesh, SHARDED)))
+    return Streams(batches(config.seed, first_example, drawn, _LOOK_AHEAD), batches(0, _HELD_OUT, int, 1))
 
-    def batch(step: int) -> list[Example]:
-        numbers = first_example + step * config.batch_size + np.arange(config.batch_size)
-        if cache and not all(room_of(number) in cache for number in numbers.tolist()):
-            cache.prepare([room_of(numbers[0] + ahead) for ahead in range(_LOOK_AHEAD * config.batch_size)])
-        return [part(some) for some in numbers.reshape(-1, part_size)]
 
-    return batch
+def _check_targets(config: TrainConfig, frames: Frames) -> None:
+    task = config.network.task if isinstance(config.network, ColorNetworkConfig) else "normals"
+    wanted = {"normals": "target_normals", "segmentation": "labels", "boundaries": "instances"}[task]
+    sample = range(0, len(frames), 1 + len(frames) // 16)
+    if not any(getattr(frames[index].example, wanted).any() for index in sample):
+        raise InputError(f"{frames.description}: no {wanted} to learn from")
+
+
+def frame_stream(config: TrainConfig, mesh: Mesh, frames: Frames, seed: int | None, step: int = 0) -> Iterator[Batch]:
+    """Frames reach the network as they do in prediction: depth is pooled on the device, and colour alone is resized."""
+    from sphere_normals.data.pipeline import Cut, batches  # Training on rooms needs no Grain.
+
+    _check_targets(config, frames)
+    first, factor, pixels = frames[0].example, 1, config.network.working_pixels
+    if not isinstance(config.network, ColorNetworkConfig):
+        factor, pixels = working_factor(first.depth.size, config.network), first.depth.size
+    cut = Cut(pixels, factor * config.shape[0], factor * config.shape[1], lens=first.camera.distortion is not None)
+    pooled = _on_each_device(lambda example: shrink(example, factor), mesh) if factor > 1 else lambda part: part
+    stream = batches(frames, cut, config.batch_size, seed, step, (jax.process_index(), jax.process_count()))
+    return (Batch(list(map(pooled, _in_parts(local, config, mesh))), names) for names, local in stream)

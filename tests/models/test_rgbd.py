@@ -5,13 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax.traverse_util import flatten_dict
+from sphere_normals.training.task import loss
 
 from sphere_normals import Camera
 from sphere_normals.example import Example
 from sphere_normals.models.pipeline import predict
 from sphere_normals.models.rgbd import RGBDNetwork, initial_params, pool_confidence
 from sphere_normals.training.config import PRESETS
-from sphere_normals.training.task import loss
 from tests.probe import corner
 
 TINY = PRESETS["smoke"][1].network

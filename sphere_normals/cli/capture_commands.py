@@ -1,0 +1,186 @@
+"""The subcommands for users' own captures. Each imports what it needs when it runs, so that `--help` is instant."""
+
+import statistics
+import sys
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import Positional, arg
+
+from sphere_normals.cli.runtime import start_jax
+from sphere_normals.errors import InputError, needing, require_range
+from sphere_normals.io.config import FuseOptions, ReadOptions, WriteOptions
+
+if TYPE_CHECKING:
+    from sphere_normals.color_predictor import ColorPredictor
+    from sphere_normals.io.captures import Capture
+    from sphere_normals.predictor import Predictor
+
+_SHOWN = 20
+
+
+def report_faults(faults: Iterable[str]) -> int:
+    """Prints them, and returns the exit status."""
+    lines = list(dict.fromkeys(faults))
+    for line in lines[:_SHOWN] + ([f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []):
+        print(f"error: {line}", file=sys.stderr)
+    return int(bool(lines))
+
+
+def _network(path: Path | None) -> "Predictor | ColorPredictor":
+    start_jax()
+    from sphere_normals.color_predictor import ColorPredictor
+    from sphere_normals.models.config import ColorNetworkConfig
+    from sphere_normals.predictor import Predictor
+    from sphere_normals.weights import load_weights
+
+    if path is None:
+        return Predictor.load()
+    weights = load_weights(path)
+    return ColorPredictor(weights) if isinstance(weights.config, ColorNetworkConfig) else Predictor(weights)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Reading:
+    inputs: Annotated[Positional[tuple[Path, ...]], arg(metavar="CAPTURE | [COLOR] DEPTH")]
+    """A capture's folder or file, as a camera, an app or a data set saves it; or images."""
+    read: Annotated[ReadOptions, arg(name="")] = ReadOptions()
+
+    def capture(self, needs_depth: bool = True) -> "Capture":
+        start_jax()
+        from sphere_normals.io.captures import open_capture
+
+        return open_capture(*self.inputs, options=self.read, needs_depth=needs_depth)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(_Reading):
+    """Normals, completed depth and expected error for a capture, an RGB-D pair or a depth map."""
+
+    out: Path
+    """The folder to write to. A run that was stopped goes on."""
+    weights: Path | None = None
+    """A file that training wrote, instead of the bundled weights. A colour-only network takes pictures."""
+    write: Annotated[WriteOptions, arg(name="")] = WriteOptions()
+
+    def run(self) -> int:
+        network = _network(self.weights)
+        from sphere_normals.jobs.predict import predict_capture
+
+        report = predict_capture(network, self.capture(not hasattr(network, "task")), self.out, self.write)
+        if written := list(report.frames.values()):
+            for note in dict.fromkeys(note for frame in written for note in frame["assumed"]):
+                print(f"assumed: {note}")
+            for note in report.notes:
+                print(f"note: {note}")
+            depths = [frame["median_depth"] for frame in written if "median_depth" in frame]
+            median = f"; median depth {statistics.median(depths):.2f} m" if depths else ""
+            print(f"wrote {len(written)} frame{'s' * (len(written) > 1)} to {self.out}{median}")
+        return report_faults(report.faults)
+
+
+@dataclass(frozen=True)
+class Demo:
+    """Predicts for a rendered room that comes with the package."""
+
+    out: Path = Path("out/demo")
+    """The folder to write to."""
+
+    def run(self) -> int:
+        status = Predict(
+            inputs=(Path(__file__).with_name("demo"),), out=self.out, read=ReadOptions(units_per_metre=1000)
+        ).run()
+        print(f"open {self.out / 'preview' / 'room.png'}")
+        return status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspect(_Reading):
+    """Says what a capture holds, and what would be assumed, without running the network."""
+
+    def run(self) -> int:
+        capture = self.capture()
+        from sphere_normals.jobs.inspect import inspect_capture
+
+        facts, faults = inspect_capture(capture)
+        for heading, fact in facts:
+            print(f"{heading + ':':12}{fact}")
+        return report_faults(faults)
+
+
+@dataclass(frozen=True, kw_only=True)
+class View(_Reading):
+    """Serves a page, to this machine alone, with the raw and the completed surface side by side."""
+
+    weights: Path | None = None
+    """A file that training wrote, instead of the bundled weights."""
+    port: int = 8080
+    """If it is taken, the next free one."""
+
+    def run(self) -> int:
+        require_range("--port", self.port, 1, 65535)
+        capture = self.capture()
+        from sphere_normals.predictor import Predictor
+
+        with needing("view"):
+            from sphere_normals.jobs.view import Viewer
+        viewer = Viewer(Predictor.load(self.weights), capture, self.port)
+        print(f"open {viewer.url}; Ctrl-C stops it", flush=True)
+        try:
+            while not threading.Event().wait(1):
+                pass
+        finally:
+            viewer.server.stop()
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fuse(_Reading):
+    """Turns a posed capture of a still scene into a labelled frame folder, by multi-view fusion."""
+
+    out: Path
+    """A new folder."""
+    fusion: Annotated[FuseOptions, arg(name="")] = FuseOptions()
+
+    def run(self) -> int:
+        capture = self.capture()
+        with needing("fuse"):
+            from sphere_normals.jobs.fuse import fuse_capture
+        for note in capture[0].assumed:
+            print(f"assumed: {note}")
+        fused = fuse_capture(capture, self.out, self.fusion)
+        print(
+            f"wrote {fused.frames} frames to {self.out}; {fused.labelled_share:.0%} of the pixels have a target,",
+            end=" ",
+        )
+        print(f"and there the two halves of the capture differ by {fused.halves_differ_deg:.1f} degrees")
+        return report_faults(fused.faults)
+
+
+@dataclass(frozen=True)
+class Export:
+    """Writes the whole prediction as ONNX or StableHLO, for frames of one size."""
+
+    out: Path
+    """A new file, whose name ends in .onnx or .stablehlo."""
+    size: Annotated[tuple[int, int], arg(metavar="WIDTH HEIGHT")] = (640, 480)
+    """Of the colour image and the results."""
+    depth_size: Annotated[tuple[int, int] | None, arg(metavar="WIDTH HEIGHT")] = None
+    """Of the depth map, if that differs."""
+    color: bool = True
+    """Whether the model takes a colour image."""
+    weights: Path | None = None
+    """A file that training wrote, instead of the bundled weights."""
+
+    def run(self) -> int:
+        if self.out.exists():
+            raise InputError(f"{self.out}: exists; choose another --out")
+        network = _network(self.weights)
+        from sphere_normals.exporting import export
+
+        export(network, self.out, self.size, self.depth_size, self.color)
+        print(f"wrote {self.out}")
+        return 0

@@ -1,0 +1,74 @@
+"""The colour-only networks on a picture of any size."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Shaped
+
+from sphere_normals.compiling import LEAN
+from sphere_normals.errors import InputError
+from sphere_normals.geometry.pooling import pad_to_multiple
+from sphere_normals.geometry.vector import Vec3
+from sphere_normals.io.checks import check_size
+from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes
+from sphere_normals.models.config import ColorNetworkConfig
+from sphere_normals.models.vgg import color_network
+from sphere_normals.weights import Weights, load_weights
+
+
+def _best_class(logits: Float[Array, "h w 40"], height: int, width: int) -> Array:
+    """Class by class, since all 40 at a photograph's size would take gigabytes."""
+
+    def challenge(best: tuple[Array, Array], rival: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
+        score = jax.image.resize(rival[0], (height, width), "linear")
+        return (jnp.maximum(score, best[0]), jnp.where(score > best[0], rival[1], best[1])), None
+
+    nobody = jnp.full((height, width), -jnp.inf), jnp.zeros((height, width), jnp.uint8)
+    classes = jnp.arange(1, logits.shape[-1] + 1, dtype=jnp.uint8)
+    return jax.lax.scan(challenge, nobody, (jnp.moveaxis(logits, -1, 0), classes))[0][1]
+
+
+class ColorPredictor:
+    """By its `task`, gives unit normals (H, W, 3), NYUv2's classes (H, W), or the chance of a boundary (H, W)."""
+
+    def __init__(self, weights: Weights) -> None:
+        if not isinstance(weights.config, ColorNetworkConfig):
+            raise InputError(f"{weights.name}: weights of the RGB-D network; open them with Predictor.load")
+        self.weights, self.config, self.params = weights, weights.config, jax.device_put(weights.params)
+        self.task = self.config.task
+        self._compiled = jax.jit(self.apply, compiler_options=LEAN)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> ColorPredictor:
+        return ColorPredictor(load_weights(Path(path)))
+
+    def apply(self, params: Any, color: Shaped[Array | np.ndarray, "H W 3"]) -> Array:
+        """The pure function."""
+        height, width, _ = color.shape
+        scale = math.sqrt(self.config.working_pixels / (height * width))
+        rows, columns = (max(round(side * (scale if abs(scale - 1) > 0.1 else 1)), 1) for side in (height, width))
+        small = jax.image.resize(color_as_bytes(jnp.asarray(color)) / 255, (rows, columns, 3), "linear")
+        padded = Vec3.of(small).map(lambda channel: pad_to_multiple(channel, self.config.stride, "edge")).stack()
+        output: Any = color_network(self.config).apply(params, padded[None])
+        output = jax.tree.map(lambda image: image[0, :rows, :columns], output)
+        if self.task == "segmentation":
+            return _best_class(output, height, width)
+        if self.task == "normals":
+            return output.map(lambda part: jax.image.resize(part, (height, width), "linear")).unit().stack()
+        return jax.nn.sigmoid(jax.image.resize(output[..., -1], (height, width), "linear"))
+
+    def __call__(self, color: Shaped[Array | np.ndarray, "H W *channels"]) -> np.ndarray:
+        """For RGB, RGBA or grey, as uint8, uint16 or floats from 0 to 1."""
+        color = as_rgb(np.asarray(color))
+        if color.shape[2:] != (3,):
+            raise InputError(f"colour must be one picture, channels last, not {color.shape}")
+        check_size("the picture", *color.shape[:2])
+        check_color_range("colour", color)
+        return np.array(self._compiled(self.params, color))

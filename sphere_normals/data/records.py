@@ -1,0 +1,94 @@
+"""The features of every data set, and a frame as a record of them. Images are PNG, so nothing is lost."""
+
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from sphere_normals.data.labelled import Labelled, absent
+from sphere_normals.example import Example
+from sphere_normals.geometry.camera import Camera
+from sphere_normals.io.conventions import decode_normals, encode_normals
+from sphere_normals.io.images import decode_png, encode_image
+
+FORMAT_VERSION = 1
+IMAGES = {  # Channels, type and meaning.
+    "color": (3, np.uint8, "RGB"),
+    "depth": (1, np.uint16, "The sensor's z, in depth_units_per_metre; 0 in holes"),
+    "target_depth": (1, np.uint16, "In target_depth_units_per_metre; 0 where unknown"),
+    "target_normals": (3, np.uint16, "(normal + 1) / 2, with x right, y down and z forward; black where unknown"),
+    "target_confidence": (1, np.uint8, "Of a plane fit, from 0 to 255"),
+    "labels": (1, np.uint8, "NYUv2's 40 classes; 0 where unknown"),
+    "instances": (1, np.uint16, "0 where unknown"),
+}
+_USUAL_UNITS = (1000, 4000, 5000, 10000)
+
+
+def features() -> Any:
+    """Each image has its own size, and one that the source lacks is a single black pixel."""
+    from tensorflow_datasets import features as tfds
+
+    images = {
+        name: tfds.Image(shape=(None, None, channels), dtype=dtype, encoding_format="png", doc=meaning)
+        for name, (channels, dtype, meaning) in IMAGES.items()
+    }
+    return tfds.FeaturesDict(
+        {
+            **images,
+            "id": tfds.Text(),
+            "target_source": tfds.Text(doc="Where the target normals came from"),
+            "intrinsics": tfds.Tensor(shape=(3, 3), dtype=np.float32, doc="K for the colour image"),
+            "distortion": tfds.Tensor(shape=(8,), dtype=np.float32, doc="OpenCV's coefficients"),
+            "depth_units_per_metre": tfds.Scalar(np.float32),
+            "target_depth_units_per_metre": tfds.Scalar(np.float32),
+        }
+    )
+
+
+def _as_integers(depth: Float[np.ndarray, "h w"]) -> tuple[np.ndarray, float]:
+    """In the unit that the depth was measured in, if it is a usual one; else as finely as 16 bits allow."""
+    finest = min(65534 / max(float(depth.max()), 1e-6), _USUAL_UNITS[-1])
+    exact = (
+        units for units in _USUAL_UNITS if units <= finest and np.abs((depth * units + 0.5) % 1 - 0.5).max() < 0.02
+    )
+    units = next(exact, finest)
+    return np.round(depth * units).astype(np.uint16), units
+
+
+def encode(frame: Labelled) -> dict[str, Any]:
+    example: Any = frame.example
+    (depth, units), (target_depth, target_units) = map(_as_integers, (example.depth, example.target_depth))
+    confidence = absent() if frame.target_confidence is None else frame.target_confidence
+    images = example._asdict() | {
+        "depth": depth,
+        "target_depth": target_depth,
+        "target_normals": encode_normals(example.target_normals),
+        "target_confidence": np.round(255 * confidence),
+    }
+    camera = example.camera.resized(*example.color.shape[1::-1])
+    lens = np.zeros(0) if camera.distortion is None else camera.distortion
+    return {name: encode_image(images[name].astype(dtype, copy=False)) for name, (_, dtype, _) in IMAGES.items()} | {
+        "id": frame.name,
+        "target_source": frame.target_source,
+        "intrinsics": np.asarray(camera.matrix, np.float32),
+        "distortion": np.pad(lens, (0, 8 - len(lens))).astype(np.float32),
+        "depth_units_per_metre": units,
+        "target_depth_units_per_metre": target_units,
+    }
+
+
+def decode(record: dict[str, Any]) -> Labelled:
+    """From a record whose images are still bytes."""
+    color, depth, target_depth, normals, confidence, labels, instances = (decode_png(record[name]) for name in IMAGES)
+    lens = record["distortion"] if record["distortion"].any() else None
+    example = Example(
+        color,
+        depth / np.float32(record["depth_units_per_metre"]),
+        Camera(record["intrinsics"], color.shape[1], color.shape[0], lens),
+        target_depth / np.float32(record["target_depth_units_per_metre"]),
+        decode_normals(normals),
+        labels,
+        instances,
+    )
+    trust = confidence / np.float32(255) if confidence.size > 1 else None
+    return Labelled(record["id"].decode(), example, record["target_source"].decode(), trust)

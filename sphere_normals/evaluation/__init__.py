@@ -1,0 +1,1 @@
+"""Scoring a method on labelled frames: protocols, baselines, analyses and the report."""

@@ -1,0 +1,33 @@
+"""A capture: frames that are read one at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sphere_normals.io.config import ReadOptions
+from sphere_normals.io.frames import Frame, Shot, read_frame
+
+
+@dataclass(frozen=True)
+class Capture:
+    """`capture[i]` reads a frame, and iterating reads them all."""
+
+    layout: str
+    shots: Sequence[Shot]
+    faults: Sequence[str] = ()  # One line for each file that makes no frame.
+    notes: Sequence[str] = ()  # What was left out, as is usual for the layout.
+    options: ReadOptions = ReadOptions()
+    one_world: bool = True  # False for a tree of captures, whose poses do not relate.
+
+    def __len__(self) -> int:
+        return len(self.shots)
+
+    def __getitem__(self, index: int) -> Frame:
+        return read_frame(self.shots[index], self.options)
+
+    @property
+    def is_posed(self) -> bool:
+        return any(shot.world_from_camera is not None for shot in self.shots)
+
+
+def left_out(count: int, why: str) -> list[str]:
+    return [f"left out {count} frame{'s' * (count > 1)} {why}"] if count else []

@@ -1,0 +1,102 @@
+"""ScanNet: .sens files, and the folders that its Python and C++ readers export."""
+
+import functools
+import struct
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from sphere_normals.errors import InputError
+from sphere_normals.io.calibration import Calibration
+from sphere_normals.io.captures.capture import Capture
+from sphere_normals.io.captures.folders import images_in, loose_images, pair_up
+from sphere_normals.io.captures.sidecars import with_found_poses
+from sphere_normals.io.checks import check_size
+from sphere_normals.io.files import reading
+from sphere_normals.io.frames import Shot
+from sphere_normals.io.images import Packed
+from sphere_normals.io.intrinsics import choose_camera, read_cameras
+from sphere_normals.io.poses import rigid
+
+# After the version and the sensor's name: K and extrinsics of both cameras, two codecs, two sizes, the unit, the count.
+_START, _HEADER = struct.Struct("<IQ"), struct.Struct("<16f64x64x64x2i4IfQ")
+_FRAME = struct.Struct("<16f16x2Q")  # The pose, two times, and the lengths of the colour and the depth that follow.
+_RAW, _ZLIB = 0, 1
+_MAX_BLOB = 2**27
+
+
+def _unpack(form: struct.Struct, file: BinaryIO) -> tuple:
+    return form.unpack(file.read(form.size))
+
+
+def _blob(path: Path, start: int, length: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read(length)
+
+
+def _color(path: Path, start: int, length: int, shape: tuple[int, int], codec: int) -> np.ndarray | bytes:
+    blob = _blob(path, start, length)
+    return np.frombuffer(blob, np.uint8).reshape(*shape, 3) if codec == _RAW else blob
+
+
+def _depth(path: Path, start: int, length: int, shape: tuple[int, int], codec: int) -> np.ndarray:
+    blob = _blob(path, start, length)
+    if codec == _ZLIB:
+        inflater = zlib.decompressobj()
+        blob = inflater.decompress(blob, 2 * shape[0] * shape[1] + 2)
+        if not inflater.eof:
+            raise ValueError("a depth map is cut, or larger than the header says")
+    return np.frombuffer(blob, "<u2").reshape(shape)
+
+
+def sens(path: Path) -> Capture | None:
+    """Reads the frames' headers only. A file that was cut gives the frames before the cut."""
+    if path.suffix.lower() != ".sens":
+        return None
+    with reading(path, "a .sens file", struct.error), path.open("rb") as file:
+        end = path.stat().st_size
+        version, name_length = _unpack(_START, file)
+        if version != 4 or name_length > 1024:
+            raise InputError(f"{path}: not a .sens file of version 4")
+        file.seek(name_length, 1)
+        *matrix, color_codec, depth_codec, width, height, depth_width, depth_height, units, count = _unpack(
+            _HEADER, file
+        )
+        check_size(path, height, width)
+        check_size(path, depth_height, depth_width)
+        if color_codec not in (0, 1, 2) or depth_codec not in (_RAW, _ZLIB) or not 1 <= units <= 1e6:
+            raise InputError(f"{path}: unsupported codecs {color_codec} and {depth_codec}, or depth unit {units:g}")
+        camera = Calibration(str(path), np.reshape(matrix, (4, 4))[:3, :3], (width, height))
+
+        shots: list[Shot] = []
+        while len(shots) < count and file.tell() + _FRAME.size <= end:
+            *pose, color_length, depth_length = _unpack(_FRAME, file)
+            start, stem = file.tell(), str(len(shots))
+            if start + color_length + depth_length > end or not 0 < depth_length < _MAX_BLOB > color_length:
+                break
+            file.seek(color_length + depth_length, 1)
+            color = functools.partial(_color, path, start, color_length, (height, width), color_codec)
+            depth = functools.partial(
+                _depth, path, start + color_length, depth_length, (depth_height, depth_width), depth_codec
+            )
+            sources = Packed(path, f"color/{stem}", color), Packed(path, f"depth/{stem}", depth)
+            shots.append(Shot(stem, *sources, camera, units_per_metre=units, world_from_camera=rigid(pose)))
+    faults = [f"{path}: cut short after {len(shots)} of its {count} frames"] if len(shots) < count else []
+    return Capture("ScanNet .sens", shots, faults)
+
+
+def exported(folder: Path) -> Capture | None:
+    """Depth is in the colour camera's view already. The Python reader can resize images, and leaves K as it was."""
+    if (calibration := folder / "intrinsic" / "intrinsic_color.txt").is_file() and (folder / "depth").is_dir():
+        capture = pair_up(images_in(folder / "color"), images_in(folder / "depth"), "ScanNet export")
+    elif (calibration := folder / "_info.txt").is_file():
+        capture = pair_up(*loose_images(folder), "ScanNet export")
+    else:
+        return None
+    camera = replace(choose_camera(read_cameras(calibration), "color"), usual_shapes=((968, 1296), (480, 640)))
+    shots = [replace(shot, intrinsics=camera, units_per_metre=camera.units_per_metre or 1000) for shot in capture.shots]
+    return replace(capture, shots=with_found_poses(shots, folder)[0])

@@ -1,0 +1,75 @@
+"""Options for reading captures and writing results. Free of JAX, so that the command line starts quickly."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sphere_normals.errors import InputError, require_range
+
+MAX_ERROR_DEG = 10.0
+Extra = Literal["float_depth", "confidence", "measured", "normal_map", "points", "mesh", "dn_splatter", "monosdf"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each is needed only where the files don't say."""
+
+    intrinsics: Path | None = None
+    """The colour camera: a calibration file in any usual form, or the numbers fx,fy,cx,cy."""
+    units_per_metre: float | None = None
+    """The depth files' unit. By default the capture's own; else integers are millimetres and floats metres."""
+    depth_intrinsics: Path | None = None
+    """The depth camera, if its maps are not aligned to colour yet."""
+    extrinsics: Path | None = None
+    """A file with the transform from the depth camera's frame to the colour camera's."""
+    alignment: Literal["auto", "needed", "done"] = "auto"
+    """Whether depth must still be aligned to colour, for a capture that holds both calibrations."""
+    poses: Path | None = None
+    """A trajectory, world from camera: rows of time, position and quaternion xyzw, or of 4x4 matrices."""
+    min_confidence: int = 1
+    """A phone's depth with a lower confidence (0, 1 or 2) counts as missing."""
+    frames: str = ":"
+    """Which frames, as a Python slice: 0:100, or ::10 for every tenth."""
+
+    def __post_init__(self) -> None:
+        if self.units_per_metre is not None and not 0 < self.units_per_metre < math.inf:
+            raise InputError(f"--units-per-metre must be a positive number, not {self.units_per_metre}")
+        if not re.fullmatch(r"(-?\d+)?:(-?\d+)?(:([1-9]\d*)?)?", self.frames):
+            raise InputError(f"--frames must be a slice such as 0:100 or ::10, not {self.frames}")
+        require_range("--min-confidence", self.min_confidence, 0, 2)
+
+    @property
+    def selection(self) -> slice:
+        return slice(*(int(part) if part else None for part in self.frames.split(":")))
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    also: tuple[Extra, ...] = ()
+    """Further outputs: arrays, a 16-bit normal map, a PLY, a GLB, or priors for another tool."""
+    convention: Literal["opencv", "opengl", "directx", "dsine"] = "opencv"
+    """The axes of normals/ and normal_map/."""
+    max_error_deg: float = MAX_ERROR_DEG
+    """Points, meshes and dn-splatter's depth leave out filled pixels whose expected error is larger. 90 keeps all."""
+    preview: bool = True
+    """Write a picture of each frame."""
+
+    def __post_init__(self) -> None:
+        require_range("--max-error-deg", self.max_error_deg, 0, 180)
+
+
+@dataclass(frozen=True)
+class FuseOptions:
+    voxel: float = 0.01
+    """Metres. About twice the sensor's noise suits."""
+    max_depth: float = 4.0
+    """Metres. What is further is too noisy to fuse."""
+    refinements: int = 2
+    """Rounds of ICP that align each frame to the fusion of all."""
+
+    def __post_init__(self) -> None:
+        require_range("--voxel", self.voxel, 0.001, 0.2)
+        require_range("--max-depth", self.max_depth, self.voxel, min(2000 * self.voxel, 100))
+        require_range("--refinements", self.refinements, 0, 10)

@@ -1,0 +1,63 @@
+"""Other tools' axes for normals, and normals as integer pictures."""
+
+import re
+
+import numpy as np
+from jaxtyping import Float, Integer
+
+from sphere_normals.errors import InputError
+
+# Each of the tool's components in terms of ours: x right, y down, z forward, facing the camera.
+CONVENTIONS = {
+    "opencv": "x,y,z",  # Also Omnidata, MonoSDF, dn-splatter's default and MoGe's arrays.
+    "opengl": "x,-y,-z",  # Also Marigold, MoGe's pictures and Matterport3D.
+    "directx": "x,y,-z",
+    "dsine": "-x,-y,-z",  # Also StableNormal and kornia.
+    "deep-completion": "x,z,-y",  # Also HFM-Net's outputs.
+}
+Normals = Float[np.ndarray, "*shape 3"]
+
+
+def axes_of(convention: str) -> Float[np.ndarray, "3 3"]:
+    """Theirs from ours, for a name in `CONVENTIONS` or for axes such as `-x,z,y`."""
+    axes = CONVENTIONS.get(convention, convention)
+    if not re.fullmatch(r"-?[xyz],-?[xyz],-?[xyz]", axes) or not set("xyz") <= set(axes):
+        raise InputError(f"the convention {convention!r} is none of {', '.join(CONVENTIONS)}, nor axes like x,-y,-z")
+    rows = [[(-1) ** part.count("-") * (axis in part) for axis in "xyz"] for part in axes.split(",")]
+    return np.array(rows, np.float32)
+
+
+def name_of(axes: Float[np.ndarray, "3 3"]) -> str:
+    """The inverse of `axes_of`."""
+    spelled = ",".join("-" * int(row.sum() < 0) + "xyz"[np.abs(row).argmax()] for row in axes)
+    return next((name for name, known in CONVENTIONS.items() if known == spelled), spelled)
+
+
+def to_convention(normals: Normals, convention: str) -> Normals:
+    return normals if convention == "opencv" else normals @ axes_of(convention).T
+
+
+def from_convention(normals: Normals, convention: str) -> Normals:
+    return normals if convention == "opencv" else normals @ axes_of(convention)
+
+
+def encode_normals(normals: Normals, dtype: type[np.unsignedinteger] = np.uint16) -> Integer[np.ndarray, "*shape 3"]:
+    """(normal + 1) / 2 over the whole range of the type, and black for the zero vector."""
+    coded = ((normals.clip(-1, 1) + 1) * np.float32(np.iinfo(dtype).max / 2) + 0.5).astype(dtype)
+    coded[~is_known(normals)] = 0
+    return coded
+
+
+def decode_normals(coded: Integer[np.ndarray, "*shape 3"]) -> Normals:
+    """Whatever is far from unit length, as black and mid grey are, becomes the zero vector."""
+    return unit_or_zero(coded * np.float32(2 / np.iinfo(coded.dtype).max) - 1)
+
+
+def unit_or_zero(vectors: Normals) -> Normals:
+    length = np.sqrt(np.einsum("...i,...i", vectors, vectors))
+    gain = np.divide(1, length, out=np.zeros_like(length), where=(length > 0.5) & (length < 1.5))
+    return vectors * gain[..., None]
+
+
+def is_known(normals: Normals) -> np.ndarray:
+    return np.einsum("...i,...i", normals, normals) > 0.25

@@ -1,0 +1,47 @@
+"""Folders in Google Cloud Storage. They are worked on as local copies, so that every reader and writer sees files."""
+
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+import platformdirs
+from etils import epath
+
+
+def is_remote(path: Path) -> bool:
+    return path.parts[:1] == ("gs:",)
+
+
+def address(path: Path) -> epath.Path:
+    """`pathlib` drops one slash of gs://."""
+    return epath.Path("gs://" + "/".join(path.parts[1:]) if is_remote(path) else path)
+
+
+def local_copy(path: Path) -> Path:
+    return platformdirs.user_cache_path("sphere-normals").joinpath("gs", *path.parts[1:]) if is_remote(path) else path
+
+
+def copy_tree(source: epath.Path, target: epath.Path, last: Collection[str] = ()) -> None:
+    """Files named in `last` go after the rest of their folder, so that their presence marks it whole."""
+    if source.is_dir():
+        for child in sorted(source.iterdir(), key=lambda child: child.name in last):
+            copy_tree(child, target / child.name, last)
+        return
+    if not is_remote(Path(target)):  # A bucket has no folders.
+        target.parent.mkdir(parents=True, exist_ok=True)
+    with source.open("rb") as reader, target.open("wb") as writer:
+        shutil.copyfileobj(reader, writer, 2**24)
+
+
+def fetch(path: Path, mark: str | None = None) -> Path:
+    """The path itself, or its local copy. A folder's copy is kept for as long as its file named `mark` is the same."""
+    if not is_remote(path):
+        return path
+    source, copy = address(path), local_copy(path)
+    if not source.exists():
+        raise FileNotFoundError(f"{source}: no such file or folder")
+    marked = mark and (copy / mark).exists() and (source / mark).exists()
+    if not (mark and marked and (copy / mark).read_bytes() == (source / mark).read_bytes()):
+        shutil.rmtree(copy, ignore_errors=True)
+        copy_tree(source, epath.Path(copy), [mark] if mark else [])
+    return copy

@@ -1,0 +1,73 @@
+"""A prediction as a point cloud or a mesh, and their files."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float, UInt8
+from PIL import Image
+
+from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.surface import Surface, grid_surface
+from sphere_normals.io.config import MAX_ERROR_DEG
+from sphere_normals.io.files import write_whole
+from sphere_normals.io.pictures import normals_picture
+from sphere_normals.io.poses import FLIP_Y_AND_Z, Pose
+
+
+def is_sure(result: Any, max_error_deg: float = MAX_ERROR_DEG) -> Bool[np.ndarray, "h w"]:
+    """Where the sensor is believed, or the pixel was filled in with a small expected error."""
+    return (result.confidence > 0) | (result.expected_error_deg <= max_error_deg)
+
+
+def surface_of(
+    result: Any,
+    intrinsics: Camera | Float[np.ndarray, "3 3"],
+    color: UInt8[np.ndarray, "h w 3"] | None = None,
+    world_from_camera: Pose | None = None,
+    *,
+    mesh: bool = False,
+    max_error_deg: float = MAX_ERROR_DEG,
+) -> Surface:
+    """The sure pixels of one frame's `Prediction`. Without colour they take that of their normals."""
+    height, width = result.depth.shape
+    camera = intrinsics if isinstance(intrinsics, Camera) else Camera(np.asarray(intrinsics, np.float32), width, height)
+    picture, keep = normals_picture(result.normals) if color is None else color, is_sure(result, max_error_deg)
+    surface = grid_surface(result.depth, result.normals, picture, camera.resized(width, height), keep, mesh)
+    return surface if world_from_camera is None else surface.moved(world_from_camera)
+
+
+def encode_ply(surface: Surface) -> bytes:
+    """The points alone, with normals and colours."""
+    names = [f"float {name}" for name in ("x", "y", "z", "nx", "ny", "nz")] + [
+        f"uchar {c}" for c in ("red", "green", "blue")
+    ]
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(surface.points)}"]
+    header += [*(f"property {name}" for name in names), "end_header", ""]
+    rows = np.empty(len(surface.points), [("point", "<f4", 3), ("normal", "<f4", 3), ("color", "u1", 3)])
+    rows["point"], rows["normal"], rows["color"] = surface.points, surface.normals, surface.colors
+    return "\n".join(header).encode() + rows.data
+
+
+def encode_glb(surface: Surface, upright: bool) -> bytes:
+    """A textured mesh. glTF has y up, so one that is still in the camera's frame should be turned `upright`."""
+    import trimesh
+
+    surface = surface.moved(FLIP_Y_AND_Z) if upright else surface
+    down, across = ((surface.pixels + 0.5) / surface.picture.shape[:2]).T
+    paint = trimesh.visual.material.PBRMaterial(baseColorTexture=Image.fromarray(surface.picture), metallicFactor=0.0)
+    texture = trimesh.visual.TextureVisuals(np.column_stack([across, 1 - down]), paint)
+    mesh = trimesh.Trimesh(
+        surface.points, surface.triangles, vertex_normals=surface.normals, visual=texture, process=False
+    )
+    return trimesh.exchange.gltf.export_glb(trimesh.Scene([mesh]), include_normals=True)
+
+
+def write_ply(path: str | os.PathLike[str], surface: Surface) -> None:
+    write_whole(Path(path), encode_ply(surface))
+
+
+def write_glb(path: str | os.PathLike[str], surface: Surface, upright: bool = False) -> None:
+    """For a surface made with `mesh=True`."""
+    write_whole(Path(path), encode_glb(surface, upright))

@@ -1,0 +1,152 @@
+"""Targets for a posed capture by multi-view fusion, as the papers' were made."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jaxtyping import Bool, Float
+
+from sphere_normals.errors import InputError
+from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.fitting import back_project
+from sphere_normals.io.captures import Capture
+from sphere_normals.io.config import FuseOptions
+from sphere_normals.io.conventions import encode_normals, is_known
+from sphere_normals.io.files import write_json
+from sphere_normals.io.images import as_millimetres, write_png
+from sphere_normals.io.intrinsics import write_camera, write_matrix
+from sphere_normals.io.outputs import claim_folder
+from sphere_normals.io.poses import Pose
+from sphere_normals.jobs.volume import Scan, Scene, Volume, scan_of
+from sphere_normals.jobs.workers import each
+from sphere_normals.metrics import angle_deg
+
+_FOLDERS = ("color", "depth", "target_normals", "target_depth", "intrinsics", "pose")
+_AGREEMENT_DEG, _CREASE_DEG = 20, 25
+_LEAST_FRAMES, _WITNESSES = 6, 32
+
+
+class Fused(NamedTuple):
+    frames: int
+    labelled_share: float  # Of their pixels.
+    halves_differ_deg: float  # The mean, where there is a target. The target's own error is about half of it.
+    faults: list[str]
+
+
+def _clear_of_creases(depth: np.ndarray, normals: np.ndarray, reach: int) -> Bool[np.ndarray, "h w"]:
+    """Fusion rounds every edge by a few voxels."""
+    clear = cv2.erode((depth > 0).astype(np.uint8), np.ones((reach + 1, reach + 1))) > 0
+    for axis in (0, 1):
+        ahead, behind = (
+            np.clip(np.arange(depth.shape[axis]) + step, 0, depth.shape[axis] - 1) for step in (reach, -reach)
+        )
+        clear &= np.asarray(angle_deg(normals.take(ahead, axis), normals.take(behind, axis))) < _CREASE_DEG
+        clear &= np.abs(depth.take(ahead, axis) + depth.take(behind, axis) - 2 * depth) < 0.03 * depth
+    return clear
+
+
+def _seen_empty(
+    points: Float[np.ndarray, "n 3"], pose: Pose, witnesses: Sequence[tuple[Scan, Pose]], margin: float
+) -> Bool[np.ndarray, "n"]:
+    """Whether other frames looked through the far half of each point's ray. If not, something may hide there."""
+    shares = np.linspace(0.5, 1, 8)[:, None, None] * (1 - margin / points[:, 2:])
+    samples = (shares * points).reshape(-1, 3).astype(np.float32)
+    unseen = np.arange(len(samples))
+    for scan, their_pose in witnesses:
+        theirs_from_ours = (np.linalg.inv(their_pose) @ pose).astype(np.float32)
+        x, y, z = scan.matrix @ (theirs_from_ours[:3, :3] @ samples[unseen].T + theirs_from_ours[:3, 3:])
+        column, row = np.round(np.stack([x, y]) / np.maximum(z, 1e-3)).astype(int)
+        inside = (z > 0) & (row >= 0) & (row < scan.depth.shape[0]) & (column >= 0) & (column < scan.depth.shape[1])
+        unseen = unseen[~(inside & (scan.depth[row * inside, column * inside] > z))]
+    return np.bincount(unseen % max(len(points), 1), minlength=len(points)) == 0
+
+
+def _targets(
+    measured: np.ndarray,
+    camera: Camera,
+    pose: Pose,
+    scenes: Sequence[Scene],
+    witnesses: Sequence[tuple[Scan, Pose]],
+    voxel: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Depth and normals where they are reliable, and there the angles between the two halves."""
+    (depth, normals), (_, even), (_, odd) = (scene.cast(camera, pose) for scene in scenes)
+    difference = np.asarray(angle_deg(even, odd))
+    reach = max(round(1.5 * voxel * float(camera.matrix[0, 0]) / np.median(depth[depth > 0])), 1) if depth.any() else 1
+    good = is_known(even) & is_known(odd) & (difference < _AGREEMENT_DEG) & _clear_of_creases(depth, normals, reach)
+    good &= (measured == 0) | (
+        np.abs(measured - depth) < 0.05 * depth
+    )  # Else something moved, or was too thin to fuse.
+    holes = good & (measured == 0)
+    good[holes] = _seen_empty(np.asarray(back_project(depth, camera))[holes], pose, witnesses, 4 * voxel)
+    return depth * good, normals * good[..., None], difference[good]
+
+
+def fuse_capture(capture: Capture, out: str | os.PathLike[str], options: FuseOptions = FuseOptions()) -> Fused:
+    """Writes a labelled frame folder. Frames are read again for each pass, so memory follows the scene's size alone."""
+    out, faults = Path(out), list(capture.faults)
+    if not capture.one_world:
+        raise InputError("this is a tree of captures; fuse them one at a time")
+    if "frames" in (meta := claim_folder(out, "fuse", _FOLDERS)):
+        raise InputError(f"{out}: holds a finished fusion; choose another --out")
+    poses = {i: shot.world_from_camera for i, shot in enumerate(capture.shots) if shot.world_from_camera is not None}
+    if len(poses) < _LEAST_FRAMES:
+        raise InputError(f"fusion needs {_LEAST_FRAMES} frames with poses, but there are {len(poses)}; see --poses")
+
+    def scan(index: int) -> Scan:
+        return scan_of(capture[index], options.max_depth)
+
+    def fused(indices: Sequence[int], title: str) -> Volume:
+        volume = Volume(options.voxel)
+        for index, one in zip(indices, each(scan, indices, title), strict=True):
+            volume.add(one, poses[index])
+        return volume
+
+    def fault_of(index: int) -> str | None:
+        try:
+            return None if scan(index).depth.any() else f"{capture.shots[index].depth}: no depth within --max-depth"
+        except InputError as fault:
+            return str(fault)
+
+    for index, fault in list(zip(poses, each(fault_of, list(poses), "checking"), strict=True)):
+        if fault:
+            faults.append(fault)
+            del poses[index]
+    if len(indices := list(poses)) < _LEAST_FRAMES:
+        raise InputError(faults[-1])
+    for _ in range(options.refinements):
+        model = fused(indices, "fusing").cloud()
+        poses = {i: model.align(one, poses[i]) for i, one in zip(indices, each(scan, indices, "aligning"), strict=True)}
+    scenes = [fused(some, "fusing").scene() for some in (indices, indices[::2], indices[1::2])]
+    witnesses = [(scan(index), poses[index]) for index in indices[:: 1 + len(indices) // _WITNESSES]]
+    stems = {index: capture.shots[index].stem for index in indices}
+    if meta.setdefault("stems", list(stems.values())) != list(stems.values()):
+        raise InputError(f"{out}: holds a part of another fusion; choose another --out")
+    write_json(out / "meta.json", meta := meta | {"settings": asdict(options)})
+
+    def write(index: int) -> tuple[float, float, float]:
+        frame = capture[index]
+        camera = frame.camera.resized(*frame.depth.shape[::-1])
+        depth, normals, differences = _targets(frame.depth, camera, poses[index], scenes, witnesses, options.voxel)
+        images = {"color": frame.color, "depth": as_millimetres(frame.depth)}
+        for name, image in (
+            images | {"target_depth": as_millimetres(depth), "target_normals": encode_normals(normals)}
+        ).items():
+            if image is not None:
+                write_png(out / name / f"{frame.stem}.png", image)
+        write_camera(out / "intrinsics" / f"{frame.stem}.txt", frame.camera)
+        write_matrix(out / "pose" / f"{frame.stem}.txt", poses[index])
+        return depth.size, differences.size, float(differences.sum())
+
+    pixels, labelled, difference = np.sum(list(each(write, indices, "labelling")), 0).tolist()
+    if not labelled:
+        raise InputError(
+            "the frames do not fuse; check the depth's unit, the intrinsics, and that poses are world from camera"
+        )
+    result = Fused(len(indices), labelled / pixels, difference / labelled, faults)
+    write_json(out / "meta.json", meta | result._asdict())
+    return result

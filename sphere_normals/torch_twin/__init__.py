@@ -1,0 +1,7 @@
+"""The RGB-D network and its losses in PyTorch, for cross-checks. `python -m sphere_normals.torch_twin` runs one."""
+
+from sphere_normals.torch_twin.convert import from_torch, to_torch
+from sphere_normals.torch_twin.losses import rgbd_losses
+from sphere_normals.torch_twin.network import RGBDNetwork
+
+__all__ = ["RGBDNetwork", "from_torch", "rgbd_losses", "to_torch"]

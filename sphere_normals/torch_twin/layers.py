@@ -1,0 +1,114 @@
+"""The twin of `sphere_normals.models.layers` and of CGSA. Features are channels last, and layers have Flax's names."""
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.nn import functional
+
+Features = Float[Tensor, "b h w c"]
+_QUERIES = 1024  # In a block of CGSA's distances.
+
+
+def space_to_depth(x: Features) -> Features:
+    batch, height, width, channels = x.shape
+    x = x.reshape(batch, height // 2, 2, width // 2, 2 * channels).transpose(2, 3)
+    return x.reshape(batch, height // 2, width // 2, 4 * channels)
+
+
+class Conv(nn.Conv2d):
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width, 3, padding=1)
+
+    def forward(self, x: Features) -> Features:
+        return super().forward(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+class Down(nn.Module):
+    def __init__(self, before: int, after: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(4 * before, after)
+
+    def forward(self, x: Features) -> Features:
+        return self.project(space_to_depth(x))
+
+
+class Up(nn.Module):
+    def __init__(self, before: int, after: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(before, 4 * after)
+
+    def forward(self, x: Features) -> Features:
+        batch, height, width, _ = x.shape
+        return (
+            self.project(x)
+            .reshape(batch, height, width, 2, -1)
+            .transpose(2, 3)
+            .reshape(batch, 2 * height, 2 * width, -1)
+        )
+
+
+class Maps(nn.Module):
+    def __init__(self, width: int, count: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(width, 4 * count)
+
+    def forward(self, x: Features) -> Float[Tensor, "count b 2*h 2*w"]:
+        batch, height, width, _ = x.shape
+        cells = self.project(x).reshape(batch, height, width, -1, 2, 2)
+        return cells.permute(3, 0, 1, 4, 2, 5).reshape(-1, batch, 2 * height, 2 * width)
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, light: bool = False) -> None:
+        super().__init__()
+        self.norm = nn.RMSNorm(width, 1e-6, elementwise_affine=False) if width > 64 else nn.Identity()
+        self.first = nn.Linear(width, width) if light and width < 32 else Conv(width)
+        self.second = nn.Linear(width, width) if light else Conv(width)
+
+    def forward(self, x: Features) -> Features:
+        return x + self.second(self.first(self.norm(x)).relu_())
+
+
+class Context(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width, 1e-6)
+        self.attention = nn.ModuleDict(
+            {name: nn.Linear(width, width, bias=False) for name in ("query", "key", "value", "out")}
+        )
+
+    def forward(self, x: Features) -> Features:
+        tokens = self.norm(x).flatten(1, 2)
+        query, key, value = (
+            self.attention[name](tokens).unflatten(-1, (4, -1)).transpose(1, 2) for name in ("query", "key", "value")
+        )
+        mixed = functional.scaled_dot_product_attention(query, key, value)
+        return x + self.attention["out"](mixed.transpose(1, 2).reshape(x.shape))
+
+
+class MutualFusion(nn.Module):
+    def __init__(self, normal: int, depth: int) -> None:
+        super().__init__()
+        self.normal_scale, self.normal_shift = nn.Linear(depth, normal), nn.Linear(depth, normal)
+        self.depth_scale, self.depth_shift = nn.Linear(normal, depth), nn.Linear(normal, depth)
+
+    def forward(self, normal: Features, depth: Features) -> tuple[Features, Features]:
+        return (
+            torch.addcmul(self.normal_shift(depth), normal, 1 + functional.softsign(self.normal_scale(depth))),
+            torch.addcmul(self.depth_shift(normal), depth, 1 + functional.softsign(self.depth_scale(normal))),
+        )
+
+
+def cgsa(color: Features, depth: Features, confidence: Float[Tensor, "b h w 1"]) -> Features:
+    """Like ours, it compares only doubtful with trusted positions."""
+    flat = depth.flatten(0, 2)
+    with torch.no_grad():
+        matches = torch.arange(len(flat), device=flat.device).view(len(depth), -1)
+        for keys, doubtful, match in zip(color.flatten(1, 2), confidence.flatten(1) < 1, matches, strict=True):
+            if doubtful.any() and not doubtful.all():
+                keys = keys - keys.mean(0)
+                offers = keys[~doubtful]
+                half_norms = offers.square().sum(1) / 2
+                best = [half_norms.addmm(some, offers.T, alpha=-1).argmin(1) for some in keys[doubtful].split(_QUERIES)]
+                match[doubtful] = match[~doubtful][torch.cat(best)]
+    return depth + (1 - confidence) * (flat.index_select(0, matches.flatten()).view_as(depth) - depth)
