@@ -1,10 +1,20 @@
 """Clocks and memory gauges."""
 
+import os
 import resource
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
+from typing import NamedTuple
+
+_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e3  # In the unit of `ru_maxrss`.
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # At the peak.
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 9) -> float:
@@ -20,4 +30,14 @@ def median_seconds(work: Callable[[], object], repeats: int = 9) -> float:
 
 def peak_megabytes() -> float:
     """The most memory that this process has held so far."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _MEGABYTE
+
+
+def command(*arguments: object, module: str = "sphere_normals") -> Cost:
+    """Runs a command of ours from a cold start."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / _MEGABYTE)

@@ -9,6 +9,7 @@ from data_prep import folder, matterport3d, nyu_v2, scannet, synthetic
 from data_prep.builder import build
 from sphere_normals.cli.main import reporting_faults
 from sphere_normals.cli.runtime import start_jax
+from sphere_normals.io.remote import address
 
 _BUILDERS = (folder.Folder, synthetic.Synthetic, nyu_v2.NyuV2, scannet.ScanNet, matterport3d.Matterport3D)
 _SHOWN = 10
@@ -30,5 +31,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for fault in record["skipped"][:_SHOWN]:
         print(f"skipped: {fault}", file=sys.stderr)
     skipped = f"; skipped {len(record['skipped'])}, listed in its metadata.json" if record["skipped"] else ""
-    print(f"wrote {options.out}{skipped}")
+    print(f"wrote {address(options.out)}{skipped}")
     return 0

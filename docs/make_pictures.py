@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import sphere_normals as sn
-from sphere_normals.io.frames import list_frames, read_frame
+from sphere_normals.data.sources import open_frames
 from sphere_normals.io.pictures import depth_picture, normals_picture, preview
 from sphere_normals.jobs.render import render_folder
 from sphere_normals.synthetic.config import RenderConfig
@@ -22,21 +22,16 @@ def _save(name: str, picture: np.ndarray) -> None:
 def contact_sheet() -> None:
     """The first twelve rooms, and below them the last one's sensor depth, normals, classes and instances."""
     render_folder(ROOMS, 12, RenderConfig(width=320, height=240))
-    files = list_frames(ROOMS)[0]
-    frames, palette = [read_frame(one) for one in files], np.random.default_rng(0).integers(40, 255, (256, 3), np.uint8)
-    normals, labels, instances = (
-        cv2.imread(str(ROOMS / kind / f"{files[-1].stem}.png"), cv2.IMREAD_UNCHANGED)
-        for kind in ("target_normals", "labels", "instances")
-    )
-    depth = frames[-1].depth
+    frames = [frame.example for frame in open_frames(ROOMS)]
+    last, palette = frames[-1], np.random.default_rng(0).integers(40, 255, (256, 3), np.uint8)
     tiles = [frame.color for frame in frames]
-    tiles += [depth_picture(depth, *np.percentile(depth[depth > 0], (1, 99)))]
-    tiles += [normals_picture(normals[..., ::-1] / 32767.5 - 1), palette[labels], palette[instances]]
+    tiles += [depth_picture(last.depth, *np.percentile(last.depth[last.depth > 0], (1, 99)))]
+    tiles += [normals_picture(last.target_normals), palette[last.labels], palette[last.instances]]
     _save("rooms.jpg", np.vstack([np.hstack(tiles[first : first + 4]) for first in range(0, 16, 4)]))
 
 
 def teaser() -> None:
-    frame = read_frame(list_frames(DEMO)[0][0])
+    frame = sn.open_capture(DEMO)[0]
     _save("teaser.jpg", preview(frame.color, frame.depth, sn.Predictor.load()(frame.color, frame.depth, frame.camera)))
 
 

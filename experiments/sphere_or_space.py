@@ -9,7 +9,7 @@ from experiments.commands import train
 
 _SMALL = """--network.widths 32 48 64 96 --network.color-widths 16 32 48 64 --network.depth-widths 16 32 32 48
     --network.blocks 1 1 1 1 --render.height 240 --crop 96 --rooms 1000 --batch-size 8 --learning-rate 2e-3
-    --warmup-steps 50 --save-every 100 --validation-examples 128"""
+    --warmup-steps 30 --save-every 50 --validation-examples 64"""
 _SEEDS = (0, 2)
 _HEADS = {"S²": (), "R³": ("--network.head", "vector")}
 _ABLATIONS = ("cgsa", "confidence", "fusion")
@@ -31,8 +31,8 @@ def _plot(logs: dict[tuple[str, int], list[dict[str, float]]], path: Path) -> No
     figure.savefig(path, dpi=110)
 
 
-def main(out: Path = Path("runs/sphere-or-space"), steps: int = 800) -> None:
-    """Trains the `paper` preset at a twelfth of its size, and scores it on crops of 128 other rooms."""
+def main(out: Path = Path("runs/sphere-or-space"), steps: int = 400) -> None:
+    """Trains the `paper` preset at a small size, and scores it on crops of 64 other rooms."""
     variants = {(head, seed): options for head, options in _HEADS.items() for seed in _SEEDS}
     variants |= {(f"S² without {part}", _SEEDS[0]): (f"--network.no-{part}",) for part in _ABLATIONS}
     shared, logs = (*_SMALL.split(), "--decay-steps", steps // 2, "--cache-dir", out / "rooms"), {}

@@ -53,8 +53,9 @@ def save_weights(path: Path, weights: Weights) -> None:
 
 
 def load_weights(path: Path) -> Weights:
-    """Opens a file only if it holds exactly the finite parameters that its config calls for."""
+    """Opens a file, or a run's, only if it holds exactly the finite parameters that its config calls for."""
     path = fetch(path)
+    path = path / "weights.safetensors" if (path / "run.json").is_file() else path
     with reading(path, "weights", safetensors.SafetensorError, KeyError, TypeError):
         with safetensors.safe_open(path, "numpy") as file:
             metadata, arrays = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

@@ -7,9 +7,16 @@ import pytest
 
 import sphere_normals as sn
 
+# Tests run each program on little data, so compiling is most of their time. These flags make it four times shorter.
+_FLAGS = ["--xla_backend_optimization_level=0"] + ["--xla_cpu_use_fusion_emitters=false"] * (
+    jax.__version_info__ < (0, 11)
+)
+os.environ.setdefault("XLA_FLAGS", " ".join(_FLAGS))
+os.environ["JAX_PLATFORMS"] = "cpu"
 # Workers and subprocesses share compiled programs, and leave the user's own cache alone.
 _CACHE = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))
 jax.config.update("jax_compilation_cache_dir", _CACHE)
+jax.config.update("jax_platforms", "cpu")
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -17,3 +24,12 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def predictor():
     return sn.Predictor.load()
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch, predictor):
+    """Commands run in an empty folder, and share one compiled predictor."""
+    load = sn.Predictor.load
+    monkeypatch.setattr(sn.Predictor, "load", lambda path=None: load(path) if path else predictor)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -63,6 +63,33 @@ def test_other_number_types_give_the_same_answer(predictor):
     np.testing.assert_allclose(result.depth, expected.depth, rtol=1e-3)
 
 
+def test_alpha_is_dropped_and_grey_repeated(predictor):
+    grey, expected = COLOR[..., 0], predictor(COLOR[..., [0, 0, 0]], NOISY, K).normals
+    for color in (grey, np.dstack([grey, grey, grey, 255 - grey])):
+        np.testing.assert_array_equal(predictor(color, NOISY, K).normals, expected)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_turned_or_mirrored_frame_gives_its_own_normals(predictor, turns, mirrored):
+    turn = np.linalg.matrix_power([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], turns) @ np.diag([1 - 2 * mirrored, 1, 1])
+    probe = corner(rays=np.asarray(sn.Camera(K, 160, 120).rays().direction.stack()) @ turn)
+    assert angle_deg(predictor(*probe[:3]).normals, probe.normals @ turn.T).mean() < 1.5
+
+
+def test_a_wall_at_the_rim_of_a_wide_view_has_a_normal_that_points_away(predictor):
+    camera, normal = sn.Camera.from_field_of_view(90, 160, 120), np.array([-0.95, 0, 0.312])
+    facing = -np.asarray(camera.rays().direction.stack()) @ normal
+    result = predictor(COLOR * 0 + 128, (0.5 / np.maximum(facing, 0.1)).astype(np.float32), camera)
+    assert angle_deg(result.normals, normal)[facing > 0.3].mean() < 3
+
+
+def test_a_still_noisy_wall_does_not_flicker(predictor):
+    random = np.random.default_rng(0)
+    answers = np.array([predictor(COLOR, random.normal(DEPTH, 0.003).astype(np.float32), K).normals for _ in range(5)])
+    assert angle_deg(answers[1:], answers[:-1]).mean() < 0.7
+
+
 @pytest.mark.parametrize("density", [0, 0.01, 0.5])
 def test_sparse_or_absent_depth_still_gives_sound_normals(predictor, density):
     result = predictor(COLOR, DEPTH * (np.random.default_rng(0).random(DEPTH.shape) < density), K)

@@ -6,7 +6,7 @@ import pytest
 import safetensors.numpy
 
 from sphere_normals import InputError, weights
-from sphere_normals.training.config import PRESETS
+from sphere_normals.training.presets import PRESETS
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Algorithm 1 of the CGSA supplement in PyTorch, line for line, with its HW x HW matrix."""
 
+import torch
 from jaxtyping import Float
 from torch import Tensor
 
@@ -23,3 +24,9 @@ def algorithm1(
     psi = distances.argmin(1).detach()
     reference = depth.reshape(-1, positions)[:, psi].reshape(depth.shape)
     return confidence * depth + (1 - confidence) * reference
+
+
+def batched_algorithm1(color: Tensor, depth: Tensor, confidence: Tensor) -> Tensor:
+    """For the twin, whose features are (b, h, w, c)."""
+    frames = zip(*(x.permute(0, 3, 1, 2) for x in (color, depth, confidence)), strict=True)
+    return torch.stack([algorithm1(*frame).permute(1, 2, 0) for frame in frames])

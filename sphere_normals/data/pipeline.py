@@ -16,6 +16,8 @@ from sphere_normals.data.labelled import Labelled, on_grid
 from sphere_normals.data.sources import Frames
 from sphere_normals.example import Example
 
+_EPOCHS = 2**36  # Grain cannot slice batches of one from an endless stream.
+
 
 class Cut(NamedTuple):
     """How frames become examples."""
@@ -23,7 +25,6 @@ class Cut(NamedTuple):
     pixels: int  # Frames are brought to about this many, at their own aspect.
     height: int
     width: int
-    lens: bool  # Whether cameras carry distortion. All of a run's must, or none.
 
 
 def _recoloured(color: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -43,9 +44,7 @@ def cut_example(frame: Labelled, cut: Cut, random: np.random.Generator | None) -
     if abs(scale - 1) > 0.1:
         height, width = round(scale * height), round(scale * width)
     example = on_grid(frame.example, width, height)
-    lens = np.zeros(0) if example.camera.distortion is None else example.camera.distortion
-    lens = np.pad(lens, (0, 8 - len(lens))).astype(np.float32)
-    example = example._replace(camera=replace(example.camera, distortion=lens if cut.lens else None))
+    example = example._replace(camera=replace(example.camera, distortion=example.camera.coefficients()))
 
     slack = max(height - cut.height, 0), max(width - cut.width, 0)
     top, left = (spare // 2 if random is None else int(random.integers(spare + 1)) for spare in slack)
@@ -76,9 +75,9 @@ def batches(
     index, processes = process
     stream = grain.MapDataset.source(frames)
     if seed is None:
-        examples = stream.repeat().map(lambda frame: (frame.name, cut_example(frame, cut, None)))
+        examples = stream.repeat(_EPOCHS).map(lambda frame: (frame.name, cut_example(frame, cut, None)))
     else:
-        shuffled = stream.seed(seed).shuffle().repeat()
+        shuffled = stream.seed(seed).shuffle().repeat(_EPOCHS)
         examples = shuffled.random_map(lambda frame, random: (frame.name, cut_example(frame, cut, random)))
     shares = examples.batch(batch_size // processes, batch_fn=_collate)[first_step * processes + index :: processes]
     threads = min(os.cpu_count() or 1, 16)

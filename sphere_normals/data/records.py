@@ -66,12 +66,11 @@ def encode(frame: Labelled) -> dict[str, Any]:
         "target_confidence": np.round(255 * confidence),
     }
     camera = example.camera.resized(*example.color.shape[1::-1])
-    lens = np.zeros(0) if camera.distortion is None else camera.distortion
     return {name: encode_image(images[name].astype(dtype, copy=False)) for name, (_, dtype, _) in IMAGES.items()} | {
         "id": frame.name,
         "target_source": frame.target_source,
         "intrinsics": np.asarray(camera.matrix, np.float32),
-        "distortion": np.pad(lens, (0, 8 - len(lens))).astype(np.float32),
+        "distortion": camera.coefficients(),
         "depth_units_per_metre": units,
         "target_depth_units_per_metre": target_units,
     }

@@ -1,14 +1,16 @@
 """Labelled frames by number, from a split of a data set or from a frame folder."""
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sphere_normals.data import records
 from sphere_normals.data.labelled import Labelled, read_labelled
 from sphere_normals.errors import InputError
+from sphere_normals.example import Example
 from sphere_normals.io.captures import open_capture
 from sphere_normals.io.config import ReadOptions
 from sphere_normals.io.files import reading
@@ -32,6 +34,15 @@ class Frames:
 
     def __getitem__(self, index: int) -> Labelled:
         return self.read(index)
+
+    def __iter__(self) -> Iterator[Labelled]:
+        return map(self.read, range(self.count))
+
+    def sample(self, count: int) -> Iterator[Example]:
+        """At most so many, spread evenly. Those that cannot be read are passed over."""
+        for index in range(0, self.count, 1 + self.count // count):
+            with contextlib.suppress(InputError):
+                yield self.read(index).example
 
 
 def _folder(path: Path, options: ReadOptions) -> Frames:

@@ -19,7 +19,8 @@ def suppress_non_maxima(chance: Float[np.ndarray, "h w"]) -> Float[np.ndarray, "
     chance = chance.astype(np.float32)
     smooth = cv2.GaussianBlur(chance, (0, 0), 1.5)
     xx, xy, yy = (cv2.Sobel(smooth, -1, *orders) for orders in ((2, 0), (1, 1), (0, 2)))
-    across = np.arctan2(-2 * xy, yy - xx) / 2  # The direction of the sharpest downward bend.
+    bend = np.sign(xx + yy)  # Downward on a crest, and upward at its foot. Either way it is sharpest across the ridge.
+    across = np.arctan2(2 * bend * xy, bend * (xx - yy)) / 2
     row, column = np.indices(chance.shape, np.float32)
     step = np.cos(across), np.sin(across)
     sides = (

@@ -79,12 +79,12 @@ def from_baseline(name: str, frames: Frames) -> Method:
         return Method("the toolbox's plane fit", "normals", _plane_fit)
     if name == "canny":
         return Method("Canny", "boundaries", _canny)
-    sample = (frames[index].example for index in range(0, len(frames), 1 + len(frames) // 200))
+    sample = frames.sample(200)
     if name == "mean-normal":
-        total = np.sum([np.sum(example.target_normals, (0, 1), float) for example in sample], 0)
+        total = sum((np.sum(example.target_normals, (0, 1), float) for example in sample), np.zeros(3))
         mean = (total / (np.linalg.norm(total) + 1e-12)).astype(np.float32)
         return Method("the mean normal", "normals", lambda _: {"normals": mean[None, None]})
-    counts = np.sum([np.bincount(np.ravel(example.labels), minlength=len(CLASSES)) for example in sample], 0)
+    counts = sum((np.bincount(np.ravel(one.labels), minlength=len(CLASSES)) for one in sample), np.zeros(len(CLASSES)))
     label = np.full((1, 1), 1 + counts[1:].argmax(), np.uint8)
     return Method("the commonest class", "segmentation", lambda _: {"segmentation": label})
 

@@ -42,6 +42,11 @@ class Camera:
         matrix = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]], np.float32)
         return Camera(matrix, width, height)
 
+    def coefficients(self) -> Float[np.ndarray, "8"]:
+        """One camera's distortion at full length, so that any cameras can be stacked."""
+        known = np.asarray(() if self.distortion is None else self.distortion, np.float32)
+        return np.pad(known, (0, 8 - len(known)))
+
     def scaled(self, x: float, y: float, width: int, height: int) -> Camera:
         """The camera of the image magnified by (x, y) about its top left corner, then cut or padded to a size."""
         gain = np.array([[x], [y], [1]], np.float32)

@@ -10,7 +10,7 @@ from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.vector import Basis, Vec3
 
-_SAME_SURFACE = 0.05
+_SAME_SURFACE = 0.06
 _CORNERS = tuple(itertools.product((0, 1), repeat=2))
 
 
@@ -44,8 +44,9 @@ def register_depth(
     for x, y in _CORNERS:
         front = front.at[row + y, column + x].max(invert(points.z) * (depth > 0), wrap_negative_indices=False)
 
-    guess = invert(front)
-    seen = axes.inward(target.rays().direction * guess - origin)
-    measured = invert(_sample(invert(depth), *source.project(seen)))
-    exact = axes.outward(seen * (measured * invert(seen.z))).z + origin.z
-    return jnp.where((measured > 0) & (jnp.abs(exact - guess) < _SAME_SURFACE * guess), exact, 0)
+    exact = guess = invert(front)
+    for _ in range(2):
+        seen = axes.inward(target.rays().direction * exact - origin)
+        measured = invert(_sample(invert(depth), *source.project(seen))) * (exact > 0)
+        exact = (axes.outward(seen * (measured * invert(seen.z))).z + origin.z) * (measured > 0)
+    return jnp.where(jnp.abs(exact - guess) < 2 * _SAME_SURFACE * guess, exact, 0)

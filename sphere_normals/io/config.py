@@ -34,6 +34,9 @@ class ReadOptions:
     """Which frames, as a Python slice: 0:100, or ::10 for every tenth."""
 
     def __post_init__(self) -> None:
+        for name in ("intrinsics", "depth_intrinsics", "extrinsics", "poses"):
+            if isinstance(path := getattr(self, name), str):
+                object.__setattr__(self, name, Path(path))
         if self.units_per_metre is not None and not 0 < self.units_per_metre < math.inf:
             raise InputError(f"--units-per-metre must be a positive number, not {self.units_per_metre}")
         if not re.fullmatch(r"(-?\d+)?:(-?\d+)?(:([1-9]\d*)?)?", self.frames):

@@ -19,7 +19,8 @@ from sphere_normals.io.files import reading
 Tree: TypeAlias = "dict[str, Tree] | np.ndarray | str"
 SUFFIXES = (".txt", ".csv", ".tsv", ".ini", ".pincam", ".json", ".yaml", ".yml", ".xml", ".npy", ".npz", ".mat")
 
-_MAX_BYTES, _MAX_TEXT_BYTES, _MAX_NODES = 2**25, 2**18, 2**21
+_MAX_BYTES, _MAX_TEXT_BYTES, _MAX_NODES = 2**25, 2**18, 2**20
+_UNITS = ("px", "pixel", "pixels", "in")
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|nan)", re.IGNORECASE)
 _FAULTS = (
     *(EOFError, MemoryError, OverflowError, RecursionError, NotImplementedError, LookupError, TypeError),
@@ -40,13 +41,22 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
             yield row, pieces
 
 
+def _pairs_from_table(path: Path, lines: list[list[str]]) -> list[list[str]]:
+    """A header with fx in it, and the one row of numbers below it, become a line for each column."""
+    for place, line in enumerate(lines):
+        header = [name for name in line if name.lower() not in _UNITS]
+        if len(header) > 3 and "fx" in map(str.lower, header) and not any(map(_NUMBER.fullmatch, header)):
+            rows = [row for row in lines[place + 1 :] if any(map(_NUMBER.fullmatch, row))]
+            numbers = [piece for row in rows for piece in row]
+            if len(numbers) != len(header):
+                raise InputError(f"{path}: the header has {len(header)} columns, but {len(numbers)} values follow it")
+            return lines[:place] + [list(pair) for pair in zip(header, numbers, strict=True)]
+    return lines
+
+
 def _text(path: Path) -> dict[str, Any]:
-    """Words name the numbers that follow them, and a row of words names the columns of the one row below it."""
-    lines = [pieces for _, pieces in _lines(path)]
-    for place, (header, *rows) in ((place, lines[place:]) for place in range(min(len(lines), 8))):
-        if len(rows) == 1 and len(header) == len(rows[0]) > 3 and not any(map(_NUMBER.fullmatch, header)):
-            lines[place:] = [list(pair) for pair in zip(header, rows[0], strict=True)]
-            break
+    """Words name the numbers that follow them. A line that only names a camera begins a section."""
+    lines = _pairs_from_table(path, [pieces for _, pieces in _lines(path)])
     sections: dict[str, dict[str, list[str]]] = {"": {"": []}}
     section = sections[""]
     values = section[""]

@@ -142,6 +142,9 @@ def read_cameras(path: Path) -> list[Calibration]:
         if len(lone) == 1 and not cameras and (camera := _from_numbers(str(path), lone[0].tolist())):
             cameras = [camera]
     if not cameras:
+        for fields in (own for _, branch in branches(tree) for own in _fields(branch).values()):
+            if 0 < len(missing := [name for name in ("fx", "fy", "cx", "cy") if not _numbers(fields, name)]) < 4:
+                raise InputError(f"{path}: has no number for {' and '.join(missing)}")
         raise InputError(f"{path}: holds {sum(map(len, groups))} numbers, but no camera; expected {_FORMS}")
     return [replace(camera, role=camera.role or role_of(path.stem)) for camera in cameras]
 

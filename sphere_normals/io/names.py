@@ -1,5 +1,6 @@
 """What the names of files and keys say, and pairing files by name or by time. Never by position."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -20,7 +21,9 @@ def tokens(name: str) -> list[str | int]:
 
 
 def words(name: str) -> set[str]:
-    return {token for token in tokens(name) if isinstance(token, str)}
+    """Less what a thing was aligned to: `color_aligned_to_depth` is colour."""
+    pairs = itertools.pairwise(["", *tokens(name)])
+    return {token for before, token in pairs if isinstance(token, str) and before != "to"}
 
 
 def role_of(name: str) -> Role | None:

@@ -90,9 +90,10 @@ class Volume:
         self._grid = o3d.t.geometry.VoxelBlockGrid(("tsdf", "weight"), (single, single), (1, 1), voxel, 8, 20_000)
 
     def add(self, scan: Scan, world_from_camera: Pose) -> None:
+        matrix = scan.matrix + np.array([[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]])  # Open3D rounds positions down.
         view = (
             o3d.t.geometry.Image(scan.depth),
-            Tensor(scan.matrix.astype(float)),
+            Tensor(matrix),
             Tensor(np.linalg.inv(world_from_camera)),
         )
         settings = {"depth_scale": 1.0, "depth_max": 100.0, "trunc_voxel_multiplier": _TRUNCATION}

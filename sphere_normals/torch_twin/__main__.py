@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +21,8 @@ def compare(
 ) -> None:
     """Prints the relative differences on one frame of a data set or a labelled frame folder, cut to 256x192."""
     loaded, frames = load_weights(weights or BUNDLED), open_frames(data)
-    example = cut_example(frames[frame % len(frames)], Cut(loaded.config.working_pixels, 192, 256, lens=False), None)
+    example = cut_example(frames[frame % len(frames)], Cut(loaded.config.working_pixels, 192, 256), None)
+    example = example._replace(camera=replace(example.camera, distortion=None))
     for name, difference in cross_check(loaded, jax.tree.map(lambda image: image[None], example), normal_loss).items():
         print(f"{name:16}{difference:.1e}")
 

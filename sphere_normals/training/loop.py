@@ -23,7 +23,8 @@ from sphere_normals.training.log import Log, headline, means_of
 from sphere_normals.training.run_folder import RunFolder, settings_of
 from sphere_normals.training.start import starting_weights
 from sphere_normals.training.step import REPLICATED, State, Trainer, from_hosts, initial_state
-from sphere_normals.training.stream import Batch, frame_stream, room_streams
+from sphere_normals.training.stream import Batch, check_frames, frame_stream, room_streams
+from sphere_normals.training.tasks import Figures
 from sphere_normals.weights import Leg, Weights, save_weights
 
 _ROOMS = "Rooms and depth cameras simulated by sphere-normals; no photograph, scan or third-party asset."
@@ -73,67 +74,80 @@ def _validate(trainer: Trainer, state: State, batches: list[Batch]) -> tuple[dic
     return means_of([figures for figures, _ in scored]), [one for _, some in scored for one in some][:_PICTURES]
 
 
+def _open_run(run_dir: Path, settings: dict[str, Any], start: Weights) -> RunFolder | None:
+    """On the first process. If it refuses the folder, the others must not wait for it."""
+    run, refusal = None, None
+    try:
+        run = RunFolder(run_dir, settings, start.legs or None) if jax.process_index() == 0 else None
+    except InputError as fault:
+        refusal = fault
+    if _on_any_process(refusal is not None):
+        raise refusal or InputError(f"{run_dir}: process 0 cannot use this run folder")
+    return run
+
+
+def _steps(
+    trainer: Trainer, state: State, batches: Iterator[Batch], count: int
+) -> Iterator[tuple[State, Figures, float]]:
+    """The state and the figures after each step, and how many seconds the devices waited for the next batch."""
+    batch = next(batches) if count > 0 else Batch([], [])
+    for left in reversed(range(count)):
+        names, (state, pending) = batch.names, trainer.step(state, batch.parts)
+        asked_at = time.monotonic()
+        batch = next(batches) if left else batch  # While the devices work.
+        waited = (time.monotonic() - asked_at) * jax.tree.leaves(pending)[0].is_ready()
+        figures = jax.device_get(pending)
+        if not np.isfinite(figures["loss"] + figures["gradient_norm"]).all():
+            raise FloatingPointError(f"a step is not finite, on {', '.join(names)}; the last checkpoint is untouched")
+        yield state, figures, waited
+
+
 def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> Outcome:
     """Trains on every device of every process up to `config.steps`, resuming the run in `run_dir`."""
     mesh = Mesh(np.array(jax.devices()), ("data",))
     if config.batch_size % mesh.size:
         raise InputError(f"a batch of {config.batch_size} cannot be shared among {mesh.size} devices")
     frames = open_frames(config.data, config.split) if config.data else None
-    if frames and frames.faults:
-        raise InputError(f"{frames.faults[0]}; mend the folder, or let data_prep skip such frames")
+    if frames:
+        check_frames(config, frames)
     settings, start = settings_of(config, frames.fingerprint if frames else None), starting_weights(config)
-    state, first, legs, run = initial_state(config, start.params), 0, start.legs, None
-    if jax.process_index() == 0:
-        run = RunFolder(run_dir, settings, start.legs or None)
-        first, legs, log = run.latest_step, run.earlier_legs, Log(run.path, run.latest_step)
-        if first:
-            print(f"resuming from step {first}", flush=True)
+    state, step, legs = initial_state(config, start.params), 0, start.legs
+    if run := _open_run(run_dir, settings, start):
+        step, legs, log = run.latest_step, run.earlier_legs, Log(run.path, run.latest_step)
+        if step:
+            print(f"resuming from step {step}", flush=True)
             state = run.restore(state)
-    state, first, earlier = _from_first_process((state, first, sum(leg.examples for leg in legs)))
-    state, step = from_hosts(state, mesh, REPLICATED), int(first)
+    state, *counts = _from_first_process((state, step, sum(leg.examples for leg in legs)))
+    state, (step, earlier) = from_hosts(state, mesh, REPLICATED), map(int, counts)
 
-    def export(run: RunFolder) -> None:
+    def export(run: RunFolder, state: State) -> None:
         leg = Leg(frames.description if frames else _ROOMS, step * config.batch_size, settings)
         save_weights(run.weights, Weights(state.params, config.network, (*legs, leg)))
         run.publish()
 
-    cache = cache_dir or (
-        remote.local_copy(run_dir).with_name("cache") if remote.is_remote(run_dir) else run_dir / "cache"
-    )
-    training, validation = _streams(config, mesh, frames, cache, step, int(earlier))
-    trainer, history, since, waited, stopping = Trainer(config, mesh), [], time.monotonic(), 0.0, False
     if run and step >= config.steps:
-        export(run)  # The run may have been killed between its last checkpoint and its weights.
+        export(run, state)  # The run may have been killed between its last checkpoint and its weights.
+    cache = cache_dir or (remote.local_copy(Path("gs:/.rooms")) if remote.is_remote(run_dir) else run_dir / "cache")
+    training, validation = _streams(config, mesh, frames, cache, step, earlier)
+    trainer, history, since, waited = Trainer(config, mesh), [], time.monotonic(), 0.0
     with progress_bar() as bar, _stop_requests() as asked:
         task = bar.add_task("training", total=config.steps, completed=step, visible=run is not None)
-        batch = None
-        while step < config.steps and not stopping:
-            current, step = batch or next(training), step + 1
-            state, pending = trainer.step(state, current.parts)
-            asked_at = time.monotonic()
-            batch = next(training) if step < config.steps else None  # While the devices work.
-            waited += (time.monotonic() - asked_at) * jax.tree.leaves(pending)[0].is_ready()
-            history.append(figures := jax.device_get(pending))
-            if not np.isfinite(figures["loss"] + figures["gradient_norm"]).all():
-                names = ", ".join(current.names)
-                raise FloatingPointError(f"step {step} is not finite, on {names}; the last checkpoint is untouched")
+        for latest, figures, wait in _steps(trainer, state, training, config.steps - step):
+            step, waited, stopping = step + 1, waited + wait, _on_any_process(asked.is_set())
+            history.append(figures)
             bar.update(task, completed=step, description=headline(means_of(history[-20:])))
-
-            stopping = _on_any_process(asked.is_set())
-            if step % config.save_every == 0 or step == config.steps or stopping:
-                pace = round(len(history) * config.batch_size / (time.monotonic() - since), 1)
-                means, (held_out, pictures) = (
-                    means_of(history),
-                    _validate(trainer, state, [] if stopping else validation),
-                )
-                if run:
-                    speed = {"examples_per_second": pace, "input_wait_seconds": round(waited, 3)}
-                    log.write(step, means | speed | {f"validation/{k}": v for k, v in held_out.items()}, pictures)
-                    run.save(step, jax.device_get(state))
-                    export(run)
-                    scores = headline(means) + (f", validation {headline(held_out)}" if held_out else "")
-                    bar.console.print(
-                        f"step {step}: {scores}, {pace} examples a second, {waited:.1f} s waiting for input"
-                    )
-                history, since, waited = [], time.monotonic(), 0.0
+            if step % config.save_every and step < config.steps and not stopping:
+                continue
+            pace = round(len(history) * config.batch_size / (time.monotonic() - since), 1)
+            means, (held_out, pictures) = means_of(history), _validate(trainer, latest, [] if stopping else validation)
+            if run:
+                speed = {"examples_per_second": pace, "input_wait_seconds": round(waited, 3)}
+                log.write(step, means | speed | {f"validation/{key}": x for key, x in held_out.items()}, pictures)
+                run.save(step, jax.device_get(latest))
+                export(run, latest)
+                scores = headline(means) + (f", validation {headline(held_out)}" if held_out else "")
+                bar.console.print(f"step {step}: {scores}, {pace} examples a second, {waited:.1f} s waiting for input")
+            if stopping:
+                break
+            history, since, waited = [], time.monotonic(), 0.0
     return Outcome(step, str(remote.address(run_dir) / "weights.safetensors"))

@@ -87,11 +87,13 @@ def room_streams(config: TrainConfig, mesh: Mesh, cache_dir: Path, first_example
     return Streams(batches(config.seed, first_example, drawn, _LOOK_AHEAD), batches(0, _HELD_OUT, int, 1))
 
 
-def _check_targets(config: TrainConfig, frames: Frames) -> None:
+def check_frames(config: TrainConfig, frames: Frames) -> None:
+    if frames.faults:
+        raise InputError(f"{frames.faults[0]}; mend the folder, or let data_prep skip such frames")
+    frames[0]  # If no frame can be read, this says why.
     task = config.network.task if isinstance(config.network, ColorNetworkConfig) else "normals"
     wanted = {"normals": "target_normals", "segmentation": "labels", "boundaries": "instances"}[task]
-    sample = range(0, len(frames), 1 + len(frames) // 16)
-    if not any(getattr(frames[index].example, wanted).any() for index in sample):
+    if not any(getattr(example, wanted).any() for example in frames.sample(16)):
         raise InputError(f"{frames.description}: no {wanted} to learn from")
 
 
@@ -99,11 +101,10 @@ def frame_stream(config: TrainConfig, mesh: Mesh, frames: Frames, seed: int | No
     """Frames reach the network as they do in prediction: depth is pooled on the device, and colour alone is resized."""
     from sphere_normals.data.pipeline import Cut, batches  # Training on rooms needs no Grain.
 
-    _check_targets(config, frames)
     first, factor, pixels = frames[0].example, 1, config.network.working_pixels
     if not isinstance(config.network, ColorNetworkConfig):
         factor, pixels = working_factor(first.depth.size, config.network), first.depth.size
-    cut = Cut(pixels, factor * config.shape[0], factor * config.shape[1], lens=first.camera.distortion is not None)
+    cut = Cut(pixels, factor * config.shape[0], factor * config.shape[1])
     pooled = _on_each_device(lambda example: shrink(example, factor), mesh) if factor > 1 else lambda part: part
     stream = batches(frames, cut, config.batch_size, seed, step, (jax.process_index(), jax.process_count()))
     return (Batch(list(map(pooled, _in_parts(local, config, mesh))), names) for names, local in stream)

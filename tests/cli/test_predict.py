@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 import pytest
 
-import sphere_normals as sn
 from sphere_normals.cli.main import main
 from sphere_normals.io.images import as_millimetres, write_png
 from sphere_normals.io.intrinsics import write_matrix
@@ -17,9 +16,7 @@ COLOR, DEPTH, K, NORMALS = corner()
 
 
 @pytest.fixture(autouse=True)
-def scene(tmp_path, monkeypatch, predictor):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sn.Predictor, "load", lambda path=None: predictor)  # Compile once.
+def scene(here):
     for stem in ("a", "b é"):
         write_png(Path("scene/color", f"{stem}.png"), COLOR)
         write_png(Path("scene/depth", f"{stem}.png"), as_millimetres(DEPTH))

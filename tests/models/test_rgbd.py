@@ -5,16 +5,17 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax.traverse_util import flatten_dict
-from sphere_normals.training.task import loss
 
 from sphere_normals import Camera
 from sphere_normals.example import Example
+from sphere_normals.models.initial import initial_params
 from sphere_normals.models.pipeline import predict
-from sphere_normals.models.rgbd import RGBDNetwork, initial_params, pool_confidence
-from sphere_normals.training.config import PRESETS
+from sphere_normals.models.rgbd import pool_confidence
+from sphere_normals.training.presets import PRESETS
+from sphere_normals.training.tasks import make_task
 from tests.probe import corner
 
-TINY = PRESETS["smoke"][1].network
+FAST, TINY = PRESETS["fast"][1], PRESETS["smoke"][1].network
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +28,20 @@ def batch():
 
 @pytest.fixture(scope="module")
 def gradients(predictor):
-    network, differentiate = (
-        RGBDNetwork(predictor.weights.config),
-        jax.jit(jax.grad(loss, has_aux=True), static_argnums=1),
-    )
-    return lambda batch: flatten_dict(differentiate(predictor.params, network, batch)[0], sep="/")
+    differentiate = jax.jit(jax.grad(make_task(FAST), has_aux=True))
+    return lambda batch: flatten_dict(differentiate(predictor.params, batch)[0], sep="/")
+
+
+def test_bfloat16_is_for_the_features_alone(predictor, batch):
+    rough = make_task(replace(FAST, precision="bfloat16"))
+    kinds = [
+        (one.primitive.name, one.outvars[0].aval.dtype.name)
+        for one in jax.make_jaxpr(rough)(predictor.params, batch).eqns
+    ]
+    assert {dtype for name, dtype in kinds if name == "conv_general_dilated"} == {"bfloat16"}
+    assert {dtype for name, dtype in kinds if name in ("atan2", "scan", "sin")} == {"float32"}
+    losses = [float(jax.jit(task)(predictor.params, batch)[0]) for task in (rough, make_task(FAST))]
+    assert losses[0] == pytest.approx(losses[1], abs=0.01)
 
 
 def test_the_bundled_network_uses_every_parameter(gradients, batch):

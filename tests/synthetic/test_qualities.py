@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from sphere_normals import InputError
+from sphere_normals import InputError, open_capture
 from sphere_normals.cli.main import main
-from sphere_normals.io.frames import list_frames, read_frame
 from sphere_normals.jobs.render import render_folder
 from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.labels import boundaries
@@ -27,9 +26,9 @@ def folder(tmp_path_factory):
 
 
 def test_the_folder_reads_back_as_labelled_frames(folder):
-    frames, faults = list_frames(folder)
-    assert [files.stem for files in frames] == ["000000", "000001"] and not faults
-    rays = np.asarray(read_frame(frames[0]).camera.rays().direction.stack())
+    frames = open_capture(folder)
+    assert [frame.stem for frame in frames] == ["000000", "000001"] and not frames.faults
+    rays = np.asarray(frames[0].camera.rays().direction.stack())
     points = rays * read(folder, "target_depth")[..., None]
     from_depth = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
     assert np.median(angle_deg(from_depth, read(folder, "target_normals")[..., ::-1] / 32767.5 - 1)) < 3

@@ -54,7 +54,7 @@ def test_a_key_gives_its_room_again(frames):
 
 
 def test_crops_mirrors_and_turns_keep_normals_and_intrinsics_right(frames):
-    crop = jax.jit(lambda seed: random_crop(jax.random.key(seed), frames[2], 160))
+    crop = jax.jit(lambda seed: random_crop(jax.random.key(seed), frames[2], 160, 160, turns=True))
     for seed in range(40):
         frame = crop(seed)
         assert np.median(angle_deg(fitted_normals(frame), frame.normals)) < 1

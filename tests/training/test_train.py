@@ -1,89 +1,97 @@
-import json
-import os
-import subprocess
-import sys
+"""Training on rendered rooms."""
+
+import signal
+import tarfile
 from dataclasses import replace
-from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
 
 import sphere_normals as sn
-from sphere_normals.training.config import PRESETS
-from sphere_normals.training.run_folder import RunFolder
-from sphere_normals.training.step import learning_rate
-from sphere_normals.training.stream import make_stream
+from sphere_normals.training.optimizers import learning_rate
+from sphere_normals.training.presets import PRESETS
+from sphere_normals.training.run_folder import RunFolder, settings_of
+from sphere_normals.training.stream import room_streams
 from sphere_normals.weights import load_weights
 from tests.probe import angle_deg, corner
+from tests.training.launch import ROOT, log, parameters, start, train
 
 SMOKE = PRESETS["smoke"][1]
+KILL_IN = """
+import os, pathlib, {module} as module
+original, calls = module.{name}, []
+def fatal(*arguments, **keywords):
+    calls.extend([1] * ({mark!r} in str(arguments)))
+    return os._exit(9) if len(calls) == 2 else original(*arguments, **keywords)
+module.{name} = fatal
+"""
 
 
 @pytest.fixture(scope="module")
-def train(tmp_path_factory):
-    root = tmp_path_factory.mktemp("runs")
-
-    def run(name, *options, devices=2):
-        command = [sys.executable, Path(__file__).parents[2] / "train.py", "smoke", "--run-dir", name]
-        command += ["--cache-dir", "rooms", *map(str, options)]
-        environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
-        return subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True), root / name
-
+def unbroken(tmp_path_factory):
+    run = tmp_path_factory.mktemp("runs") / "unbroken"
+    train(run, "--steps", 60)
     return run
 
 
-@pytest.fixture(scope="module")
-def unbroken(train):
-    done, folder = train("unbroken", "--steps", 60)
-    assert done.returncode == 0, done.stderr
-    return folder
-
-
-def log(folder):
-    return [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
-
-
 def test_training_lowers_the_loss_and_writes_weights_that_predict(unbroken):
-    assert log(unbroken)[-1]["loss"] < 0.9 * log(unbroken)[0]["loss"]
-    predictor, probe = sn.Predictor.load(unbroken / "weights.safetensors"), corner()
+    first, *_, last = log(unbroken)
+    assert last["loss"] < 0.9 * first["loss"] and last["validation/error_deg"] < first["validation/error_deg"]
+    assert last["input_wait_seconds"] >= 0
+    events = b"".join(path.read_bytes() for path in (unbroken / "tensorboard").iterdir())
+    assert events.count(b"validation/error_deg") == events.count(b"\x89PNG") == 6
+    predictor, probe = sn.Predictor.load(unbroken), corner()
     assert predictor.weights.examples == 60 * SMOKE.batch_size
     assert angle_deg(predictor(*probe[:3]).normals, probe.normals).mean() < 20
 
 
-def test_a_resumed_run_equals_an_unbroken_one(train, unbroken):
-    train("broken", "--steps", 25)
-    done, broken = train("broken", "--steps", 60)
-    assert "resuming from step 25" in done.stdout
-    first, second = (load_weights(folder / "weights.safetensors").params for folder in (unbroken, broken))
-    assert jax.tree.all(jax.tree.map(np.array_equal, first, second))
+def test_a_run_that_is_stopped_and_killed_again_and_again_equals_an_unbroken_one(unbroken):
+    run = unbroken.with_name("broken")
+    # While the second checkpoint is whole but not yet renamed; then between a checkpoint and its weights.
+    train(run, "--steps", 60, status=9, prelude=KILL_IN.format(module="os", name="rename", mark="checkpoint-tmp')"))
+    assert list(run.glob("checkpoints/*tmp*"))
+    late = KILL_IN.format(module="sphere_normals.training.loop", name="save_weights", mark="")
+    assert "resuming from step" in train(run, "--steps", 60, status=9, prelude=late)
+
+    process = start(run, "--steps", 60, "--save-every", 7)
+    while not process.stdout.readline().startswith("step"):
+        assert process.poll() is None
+    process.send_signal(signal.SIGTERM)
+    stopped = int(process.communicate()[0].rpartition("stopped and saved at step")[2])
+    assert process.returncode == 143 and f"resuming from step {stopped}" in train(run, "--steps", 60)
+    np.testing.assert_array_equal(parameters(run), parameters(unbroken))
+    assert (np.diff([row["step"] for row in log(run)]) > 0).all()
 
 
-def test_one_device_takes_the_steps_of_two(train, unbroken):
-    train("moved", "--steps", 10)
-    done, moved = train("moved", "--steps", 20, devices=1)
-    assert done.returncode == 0, done.stderr
-    assert log(moved)[1]["loss"] == pytest.approx(log(unbroken)[1]["loss"], rel=2e-3)
-
-
-def test_a_new_leg_carries_the_example_count_on(train, unbroken):
-    _, leg = train("leg", "--steps", 10, "--start-from", unbroken / "weights.safetensors")
+def test_a_new_leg_carries_the_example_count_on(unbroken):
+    train(leg := unbroken.with_name("leg"), "--steps", 10, "--start-from", unbroken / "weights.safetensors")
     assert [one.examples for one in load_weights(leg / "weights.safetensors").legs] == [480, 80]
     assert log(leg)[0]["loss"] < log(unbroken)[0]["loss"]
 
 
-def test_a_step_that_is_not_finite_stops_the_run_before_it_is_saved(train):
-    done, folder = train("wild", "--learning-rate", 1e9)
-    assert done.returncode == 1 and "is not finite" in done.stderr and "Traceback" not in done.stderr
-    assert not (folder / "weights.safetensors").exists()
+def test_a_run_and_weights_that_version_0_1_stored_open_and_go_on(unbroken):
+    with tarfile.open(ROOT / "tests" / "stored" / "run-format-1.tar.gz") as archive:
+        archive.extractall(run := unbroken.with_name("stored"), filter="data")
+    before = parameters(run)
+    assert "resuming from step 10" in train(run, "--steps", 11)
+    assert 0 < np.abs(parameters(run) - before).max() < 0.02 and [row["step"] for row in log(run)] == [10, 11]
+
+
+def test_a_step_that_is_not_finite_stops_the_run_and_names_its_examples(unbroken):
+    printed = train(run := unbroken.with_name("wild"), "--learning-rate", 1e9, status=1)
+    assert "is not finite, on room example" in printed and "Traceback" not in printed
+    assert not (run / "weights.safetensors").exists()
 
 
 def test_another_run_or_a_foreign_folder_is_refused(unbroken, tmp_path):
     with pytest.raises(sn.InputError, match="another network"):
-        RunFolder(unbroken, replace(SMOKE, network=replace(SMOKE.network, cgsa=False)), ())
+        RunFolder(unbroken, settings_of(replace(SMOKE, network=replace(SMOKE.network, cgsa=False))), None)
+    with pytest.raises(sn.InputError, match="another data"):
+        RunFolder(unbroken, settings_of(SMOKE, "a data set's fingerprint"), None)
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(sn.InputError, match="not a run folder"):
-        RunFolder(tmp_path, SMOKE, ())
+        RunFolder(tmp_path, settings_of(SMOKE), None)
 
 
 def test_the_rate_rises_holds_and_falls():
@@ -91,12 +99,15 @@ def test_the_rate_rises_holds_and_falls():
     np.testing.assert_allclose([rate(step) for step in (0, 9, 80, 90, 99)], [0.1, 1, 1, 0.5, 0.05])
     short = learning_rate(replace(SMOKE, steps=100, warmup_steps=10, decay_steps=6000, learning_rate=1))
     assert short(10) == pytest.approx(0.9)
+    np.testing.assert_allclose(
+        [learning_rate(PRESETS["hed"][1])(step) for step in (0, 9999, 10_000)], [2e-7, 2e-7, 2e-8], 1e-6
+    )
 
 
 def test_on_an_accelerator_every_example_is_a_new_room(monkeypatch, tmp_path):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")  # Takes that path, on this CPU.
     mesh = jax.sharding.Mesh(np.array(jax.devices()[:1]), ("data",))
-    (batch,) = make_stream(replace(SMOKE, batch_size=3), mesh, tmp_path)(0)
+    (batch,) = next(room_streams(replace(SMOKE, batch_size=3), mesh, tmp_path, 0).training).parts
     assert batch.depth.shape == (3, 32, 32) and not any(tmp_path.iterdir())
     assert len(np.unique(batch.camera.matrix[:, 0, 0])) == 3
     assert np.median(np.abs(batch.depth - batch.target_depth)[batch.depth > 0]) < 0.1

@@ -1,0 +1,141 @@
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sphere_normals.cli.main import main
+from sphere_normals.evaluation import analysis
+from sphere_normals.io.conventions import encode_normals, to_convention
+from tests.browser import page_at
+from tests.layouts import DEPTH, NORMALS, K, depth_in, frame_folder, put
+from tests.probe import angle_deg, corner
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def evaluate(options, status=0):
+    assert main(f"evaluate --data data --out scores {options}".split()) == status
+    return json.loads(Path("scores/results.json").read_bytes()) if Path("scores").exists() else None
+
+
+@pytest.fixture
+def two_images():
+    """100 pixels at 10°, 900 at 30°, and an image with no target."""
+    frame_folder(Path("data"), ["=a", "<b>", "c"])
+    Path("theirs").mkdir()
+    for stem, pixels, degrees in (("=a", 100, 10), ("<b>", 900, 30), ("c", 0, 0)):
+        target = (np.arange(DEPTH.size) < pixels).reshape(120, 160, 1) * np.float32((0, 0, -1))
+        put(Path(f"data/target_normals/{stem}.png"), encode_normals(target))
+        answer = np.float32((np.sin(np.radians(degrees)), 0, -np.cos(np.radians(degrees))))
+        np.save(f"theirs/{stem}.npy", to_convention(np.tile(answer, (60, 80, 1)), "dsine"))
+
+
+def test_both_poolings_are_named_and_each_image_counts_once(two_images):
+    results = evaluate("--predictions theirs --convention dsine")
+    normals = results["normals"]
+    assert (normals["mean"], normals["median"], normals["under_11.25"]) == pytest.approx((28, 30, 10), abs=0.01)
+    assert (normals["per_image"]["mean"], normals["per_image"]["under_11.25"]) == pytest.approx((20, 50), abs=0.01)
+    assert (results["frames"], results["frames_without_target"], normals["pixels"]) == (2, 1, 1000)
+    with Path("scores/per_image.csv").open() as file:
+        assert {row["id"]: row["pixels"] for row in csv.DictReader(file)} == {"'=a": "100", "<b>": "900", "c": ""}
+
+
+def test_a_missing_prediction_stops_the_run(two_images, capsys):
+    Path("theirs/c.npy").unlink()
+    assert evaluate("--predictions theirs", status=1) is None and "c.npy" in capsys.readouterr().err
+
+
+def test_the_report_shows_in_a_browser_and_names_stay_text(two_images, here):
+    evaluate("--predictions theirs --convention dsine --against mean-normal")
+    with page_at((here / "scores" / "report.html").as_uri()) as (page, troubles):
+        assert page.locator("h3").all_inner_texts() == ["<b> mean 30.00°", "=a mean 10.00°"]
+        assert "28.00°" in page.locator("table").first.inner_text()
+        widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
+        assert len(widths) == 3 + 2 * 7 and min(widths) > 0 and not troubles
+
+
+def test_our_weights_score_as_their_saved_predictions_do(predictor):
+    frame_folder(Path("data"), ["0"], labelled=True)
+    holed = depth_in(1000) * (np.indices(DEPTH.shape)[1] // 20 != 5)
+    put(Path("data/depth/0.png"), holed)
+    errors = angle_deg(predictor(corner().color, holed / np.float32(1000), K).normals, NORMALS)
+    assert main(["predict", "data", "--out", "ours", "--convention", "opengl"]) == 0
+    results = evaluate("--against ours")
+    for run in (results["normals"], results["against"]["normals"]):
+        means = [
+            run["mean"],
+            run["holes"]["mean"],
+            run["foreground"]["mean"],
+            run["by_place"][0][5],
+            run["by_depth"][6],
+        ]
+        masks = [DEPTH > 0, holed == 0, NORMALS[..., 0] > 0, (slice(20), slice(134, None)), DEPTH > 2.9995]
+        assert means == pytest.approx([errors[mask].mean() for mask in masks], abs=0.01)
+    assert results["depth"]["measured"]["mean"] < 0.005 and results["targets"] == {"supplied": 1}
+    assert results["objects"] == pytest.approx({"per_image": 1, "coverage": 100 * np.mean(NORMALS[..., 0] > 0)})
+
+
+def test_predictions_in_other_axes_get_a_note():
+    frame_folder(Path("data"), ["0"], labelled=True)
+    put(Path("theirs/normals/0.png"), encode_normals(to_convention(NORMALS, "opengl")))
+    assert "--convention=opengl" in evaluate("--predictions theirs")["notes"][0]
+
+
+def test_targets_fitted_to_the_input_are_marked_and_can_be_refitted(capsys):
+    frame_folder(Path("data"), ["0"])
+    evaluate("--baseline plane-fit", status=1)
+    assert "--targets fitted" in capsys.readouterr().err
+    results = evaluate("--baseline plane-fit --targets fitted")
+    assert results["normals"]["mean"] < 0.01 and "fitted to the input" in results["notes"][0]
+
+    frame_folder(Path("data"), ["0"], labelled=True)
+    put(Path("theirs/normals/0.png"), encode_normals(NORMALS))
+    put(
+        Path("data/target_normals/0.png"),
+        encode_normals(NORMALS + np.random.default_rng(0).normal(0, 0.1, NORMALS.shape)),
+    )
+    normals = evaluate("--predictions theirs --targets refitted")["normals"]
+    assert normals["background"]["mean"] < 0.1 and normals["foreground"]["mean"] > 5
+
+
+@pytest.mark.parametrize(
+    ("protocol", "pixels"), [("matterport3d", 320 * 256), ("scannet", 320 * 240), ("nyu_v2", 427 * 561)]
+)
+def test_protocols_score_their_own_pixels(protocol, pixels):
+    frame_folder(Path("data"), ["0"], labelled=True)
+    assert evaluate(f"--baseline mean-normal --protocol {protocol}")["normals"]["pixels"] == pixels
+
+
+def test_the_trivial_predictors_of_the_other_tasks():
+    frame_folder(Path("data"), ["0"], labelled=True)
+    share = 100 * np.mean(NORMALS[..., 2] < 0)
+    assert evaluate("--baseline commonest-class")["segmentation"]["iou"] == pytest.approx(
+        {"wall": share, "floor": 0, "chair": 0}
+    )
+    put(Path("theirs/boundaries/0.png"), np.zeros((120, 160), np.uint8))
+    results = evaluate("--baseline canny --against theirs")
+    assert results["boundaries"]["ods"] > 0.85 and results["against"]["boundaries"]["ods"] == 0
+    assert "strengthens (red)" in Path("scores/report.html").read_text("utf-8")
+
+
+def test_a_bad_frame_is_reported_and_other_files_are_safe():
+    frame_folder(Path("data"), labelled=True)
+    put(Path("data/target_normals/1.png"), b"junk")
+    results = evaluate("--baseline mean-normal", status=1)
+    assert results["frames"] == 1 and "1.png" in results["skipped"][0]
+    put(Path("scores/results.json"), {"mine": 1})
+    assert evaluate("--baseline mean-normal", status=1) == {"mine": 1}
+
+
+def test_the_panorama_has_the_floor_on_top_and_a_facing_wall_at_minus_90():
+    counts = analysis.normal_panorama(np.array([(0, -1, 0), (0, 0, -1), (0, 0, -1)], float))
+    assert counts[0].sum() == 1 and counts[22, 22] == 2
+
+
+def test_the_overlay_is_red_where_an_edge_is_strengthened():
+    overlay = analysis.edge_overlay(
+        np.array([[1, 0, 0, 0]], bool), np.array([[0.5, 1, 0, 0]]), np.array([[0.5, 0, 1, 0]])
+    )
+    assert overlay[0].tolist() == [[0, 0, 0], [230, 0, 0], [0, 170, 0], [255, 255, 255]]

@@ -1,0 +1,156 @@
+import contextlib
+import io
+import json
+
+import cv2
+import numpy as np
+import pytest
+import scipy.io
+
+from sphere_normals import InputError
+from sphere_normals.io.intrinsics import choose_camera, read_cameras
+
+K = np.array([[525.5, 0, 319.25], [0, 526, 239.75], [0, 0, 1]])
+FLAT, LENS = K.ravel().tolist(), [0.1, -0.2, 0.001, 0.002, 0.05]
+NAMED = {"fx": 525.5, "fy": 526, "cx": 319.25, "cy": 239.75}
+
+
+def saved(save):
+    save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def opencv(suffix):
+    storage = cv2.FileStorage(suffix, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    for name, value in {
+        "image_width": 640,
+        "image_height": 480,
+        "camera_matrix": K,
+        "dist_coeffs": np.array([LENS]),
+    }.items():
+        storage.write(name, value)
+    return storage.releaseAndGetString()
+
+
+FORMS = {
+    "plain.txt": "525.5 0 319.25\n0 526 239.75\n0 0 1\n",
+    "excel.csv": "\ufeff# K\r\n525.5,0,319.25\r\n0,526,239.75\r\n\r\n0,0,1",
+    "four.txt": "525.5 0 319.25 0\n0 526 239.75 0\n0 0 1 0\n0 0 0 1",
+    "row.txt": "5.255e2; 526; 319.25; 239.75",
+    "transposed.txt": "array([[525.5, 0, 0], [0, 526, 0], [319.25, 239.75, 1]], dtype=float32)",
+    "titled.txt": "Kitchen scan, take 2\nCamera matrix:\n525.5 0 319.25\n0 526 239.75\n0 0 1",
+    "header.csv": "Our camera\nwidth,height,cx (px),cy (px),fx,fy\n640,480,319.25,239.75,525.5,526\n,,,,,\n",
+    "keys.txt": "fx = 525.5, fy = 526\ncx: 319.25\ncy: 239.75\n",
+    "sections.txt": "Depth camera\nfx 1\nfy 1\ncx 1\ncy 1\nColor camera\nfx 525.5\nfy 526\ncx 319.25\ncy 239.75",
+    "viewer.csv": "Frame Info: \nType,Color\nFormat,RGB8\nFrame Number,7\nResolution x,640\nResolution y,480\n\n"
+    "Intrinsic:,\nFx,525.5\nFy,526\nPPx,319.25\nPPy,239.75\nDistorsion,Inverse Brown Conrady\n",
+    "normalised.txt": f"{525.5 / 640} {526 / 480} {319.75 / 640} {240.25 / 480}",
+    "half.pincam": "320 240 262.75 263 159.375 119.625",
+    "open3d.json": json.dumps({"width": 640, "height": 480, "intrinsic_matrix": K.T.ravel().tolist()}),
+    "bop.json": json.dumps({"0": {"cam_K": FLAT, "depth_scale": 1.0}, "1": {"cam_K": FLAT, "depth_scale": 1.0}}),
+    "arkit.json": json.dumps({"intrinsics": FLAT, "projectionMatrix": [1.5] * 16, "cameraPoseARFrame": [0.5] * 16}),
+    "both.json": json.dumps({"depth_intrinsics": NAMED | {"fx": 380}, "color_intrinsics": NAMED}),
+    "list.json": json.dumps(K.tolist()),
+    "keys.yaml": "camera_name: 'D435'\nxres: 640  # Width\nyres: 480\nfx: 525.5\nfy: 526\ncx: 319.25\ncy: 239.75",
+    "orbslam.yaml": "%YAML:1.0\n" + "".join(f"Camera.{key}: {value}\n" for key, value in NAMED.items()),
+    "region.yaml": "width: 1280\nheight: 960\nK: [525.5, 0, 419.25, 0, 526, 289.75, 0, 0, 1]\n"
+    "roi: {x_offset: 100, y_offset: 50, width: 640, height: 480}",
+    "k.npy": saved(lambda file: np.save(file, K)),
+    "k.npz": saved(lambda file: np.savez(file, mtx=K, rvecs=np.ones((3, 3)))),
+    "k.mat": saved(lambda file: scipy.io.savemat(file, {"my_calibration": K, "pose": np.eye(4)})),
+    "toolbox.mat": saved(lambda file: scipy.io.savemat(file, {f"{k}_rgb": v for k, v in NAMED.items()} | {"fx_d": 5})),
+    "matlab.mat": saved(
+        lambda file: scipy.io.savemat(file, {"p": {"IntrinsicMatrix": K.T + np.outer((0, 0, 1), (1, 1, 0))}})
+    ),
+}
+WITH_LENS = {
+    "realsense.json": json.dumps(
+        {"fx": 525.5, "fy": 526, "ppx": 319.25, "ppy": 239.75, "model": "distortion.brown_conrady", "coeffs": LENS}
+    ),
+    "ros1.yaml": f"header:\n  seq: 3\nheight: 480\nwidth: 640\ndistortion_model: plumb_bob\nD: {LENS}\nK: {FLAT}\n"
+    f"R: [1, 0, 0, 0, 1, 0, 0, 0, 1]\nP: {[500.0] * 12}\nroi: {{x_offset: 0, y_offset: 0, width: 0, height: 0}}\n---\n",
+    "ros2.yaml": "width: 640\nheight: 480\n"
+    + "".join(f"{k}:\n" + "".join(f"- {x}\n" for x in v) for k, v in (("d", LENS), ("k", FLAT))),
+    "ost.yaml": f"image_width: 640\nimage_height: 480\ncamera_matrix: {{rows: 3, cols: 3, data: {FLAT}}}\n"
+    f"distortion_coefficients: {{rows: 1, cols: 5, data: {LENS}}}",
+    "terms.txt": "525.5 0 319.25\n0 526 239.75\n0 0 1\ndistortion 0.1 -0.2 0.001 0.002 0.05",
+    "opencv.yml": opencv(".yml"),
+    "opencv.xml": opencv(".xml"),
+    "opencv.json": opencv(".json"),
+}
+ALL = {name: text.encode() if isinstance(text, str) else text for name, text in (FORMS | WITH_LENS).items()}
+
+
+def read(path, content):
+    path.write_bytes(content)
+    return choose_camera(read_cameras(path), "color").camera([(480, 640)]).resized(640, 480)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_each_form_gives_the_same_camera(tmp_path, name):
+    camera = read(tmp_path / name, ALL[name])
+    np.testing.assert_allclose(camera.matrix, K, atol=1e-3)
+    assert np.allclose(camera.distortion[:5], LENS) if name in WITH_LENS else camera.distortion is None
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("k.txt", "", "0 numbers"),
+        ("k.txt", "1 2 3", "3 numbers"),
+        ("k.csv", "fx,fy,cx,cy\n525,,319,239", "4 columns, but 3 values"),
+        ("k.yaml", "fx: 525\nfy:\ncx: 319\ncy: 239", "no number for fy"),
+        ("k.txt", "0 0 0 0 0 0 0 0 0", "focal lengths"),
+        ("k.txt", "525,5 526 319,5 239,5", "decimal commas"),
+        ("k.txt", "fx: 525,5\nfy: 526\ncx: 319,5\ncy: 239,5", "decimal commas"),
+        ("k.txt", "1050 1050 639.5 479.5", "about 1280 wide"),
+        ("k.txt", "0.82 0.82 0.5 0.375", "normalised"),
+        ("k.txt", "1280 720 900 900 640 360", "1280x720 cannot hold for an image of 640x480"),
+        ("k.json", json.dumps({"left": NAMED, "right": NAMED | {"fx": 600}}), "several cameras"),
+        ("k.json", json.dumps(NAMED | {"distortion_model": "equidistant", "D": LENS[:4]}), "equidistant"),
+        ("k.json", "[" * 100_000, "cannot be read"),
+        ("k.yaml", "a: &0 [1]\n" + "".join(f"{n}: &{n + 1} [*{n}, *{n}]\n" for n in range(40)), "too many"),
+        ("k.txt", "1 " * 10**6, "too large"),
+    ],
+    ids=lambda value: value[:20],
+)  # fmt: skip
+def test_what_is_unclear_or_impossible_is_refused_with_the_cause(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        read(tmp_path / name, content.encode())
+
+
+@pytest.mark.parametrize(("scale", "units"), [(0.001, 1000), (0.0001, 10000), (5000, 5000), (0.1, 10000), (1, 1000)])
+def test_the_three_meanings_of_depth_scale(tmp_path, scale, units):
+    (tmp_path / "k.json").write_text(json.dumps({"depth_scale": scale, "color": NAMED}))
+    assert read_cameras(tmp_path / "k.json")[0].units_per_metre == pytest.approx(units)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("name", [name for name in ALL if not name.endswith((".mat", ".npz", ".npy"))])
+def test_damaged_text_ends_in_a_clear_error_or_in_a_finite_camera(tmp_path, name):
+    random = np.random.default_rng(0)
+    scraps = [
+        b"",
+        b"nan",
+        b"-",
+        b"1e999",
+        b"1e38",
+        b"[",
+        b"]",
+        b"{}",
+        b",",
+        b":",
+        b"\n",
+        b'"',
+        b"\xff",
+        b"0",
+        b"null",
+        b"[[1]]",
+    ]
+    for _ in range(60):
+        content = bytearray(ALL[name])
+        for place in random.integers(len(content), size=random.integers(1, 4)):
+            content[place : place + random.integers(8)] = scraps[random.integers(len(scraps))]
+        with contextlib.suppress(InputError):
+            camera = read(tmp_path / name, bytes(content))
+            assert np.isfinite(camera.matrix).all() and (camera.matrix.diagonal() > 0).all()
