@@ -20,7 +20,8 @@ BOUNCES = RenderConfig().bounces
 Image = Float[np.ndarray | Array, "... h w 3"]
 
 
-@jax.jit(static_argnames=("samples", "bounces"))
+# The tests, which call this too, otherwise compile without optimising.
+@jax.jit(static_argnames=("samples", "bounces"), compiler_options={"xla_backend_optimization_level": 3})
 def radiance(scene: Scene, view: View, samples: int, bounces: int = BOUNCES, seed: int = 0) -> Image:
     emitted, reflected, _ = path_trace(jax.random.key(seed), scene, view, samples, bounces)
     return (emitted + reflected).stack()

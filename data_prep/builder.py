@@ -15,8 +15,8 @@ from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 from etils import epath
-from tensorflow_datasets.core import shuffle
 
+from data_prep.shards import write_split
 from sphere_normals.data import records
 from sphere_normals.data.labelled import Labelled, on_grid
 from sphere_normals.data.sources import METADATA
@@ -27,7 +27,6 @@ from sphere_normals.jobs.workers import each
 
 Job = Callable[[], Labelled]  # Reads one frame.
 _AXIS_CHECK_FRAMES = 16
-_SHUFFLE_BYTES = 2**25  # TFDS would hold a gigabyte of records before it turns to the disk.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +61,7 @@ class FrameBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
             builder=self,
             description=self.Options.__doc__,
             features=records.features(),
+            disable_shuffling=True,
             metadata=tfds.core.MetadataDict(format_version=records.FORMAT_VERSION, splits={}),
         )
 
@@ -71,6 +71,10 @@ class FrameBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
         if not splits:
             raise InputError(f"no frame to convert{': ' + self.skipped[0] if self.skipped else ''}")
         return splits
+
+    def _download_and_prepare(self, dl_manager: object, download_config: object) -> None:
+        splits = self._split_generators(dl_manager)
+        self.info.set_splits(tfds.core.SplitDict([write_split(self, *split) for split in splits.items()]))
 
     def _prepare(self, job: Job) -> tuple[Labelled, dict[str, Any]] | InputError:
         try:
@@ -116,7 +120,6 @@ def build(builder_class: type[FrameBuilder], options: BuildOptions) -> dict[str,
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise InputError(f"{target}: exists; choose another --out")
     local.parent.mkdir(parents=True, exist_ok=True)
-    shuffle.MAX_MEM_BUFFER_SIZE = _SHUFFLE_BYTES
     tfds.disable_progress_bar()
     with tempfile.TemporaryDirectory(prefix=f".{local.name}.partial-", dir=local.parent) as scratch:
         builder = builder_class(options, scratch)

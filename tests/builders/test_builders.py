@@ -59,6 +59,13 @@ def test_a_folder_becomes_a_data_set_that_tfds_itself_reads():
     assert "tensorflow" not in sys.modules and main(["folder", "scene", "--out", "built"]) == 1
 
 
+def test_records_stream_into_shards_in_their_order(monkeypatch):
+    monkeypatch.setattr("data_prep.shards.SHARD_RECORDS", 2)
+    monkeypatch.setattr("tensorflow_datasets.core.shuffle.MAX_MEM_BUFFER_SIZE", 0)  # Past it, TFDS needs TensorFlow.
+    assert list(build(f"folder {layouts.frame_folder(Path('scene'), 'abcde', labelled=True)}")) == list("abcde")
+    assert len(list(Path("built").glob("*-of-00003"))) == 3
+
+
 def test_any_capture_gets_fitted_targets_that_say_so():
     frame = build(f"folder {layouts.bop(Path('scene'))}")["000012"]
     assert_probe(frame, FITTED_TO_INPUT)

@@ -11,11 +11,12 @@ from sphere_normals.training.augment import random_crop
 from tests.probe import angle_deg
 
 CONFIG = RenderConfig("training", 320, 240)
+optimised = jax.jit(lambda key: render(key, CONFIG), compiler_options={"xla_backend_optimization_level": 2})
 
 
 @pytest.fixture(scope="module")
 def frames():
-    return [jax.device_get(render(room_key(1, index), CONFIG)) for index in range(40)]
+    return [jax.device_get(optimised(room_key(1, index))) for index in range(40)]
 
 
 @jax.jit
@@ -49,7 +50,7 @@ def test_an_instance_has_one_class(frames):
 
 
 def test_a_key_gives_its_room_again(frames):
-    np.testing.assert_array_equal(render(room_key(1, 1), CONFIG).color, frames[1].color)
+    np.testing.assert_array_equal(optimised(room_key(1, 1)).color, frames[1].color)
     assert (frames[0].color != frames[1].color).mean() > 0.9
 
 

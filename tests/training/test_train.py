@@ -18,14 +18,15 @@ from tests.probe import angle_deg, corner
 from tests.training.launch import ROOT, log, parameters, start, train
 
 SMOKE = PRESETS["smoke"][1]
-KILL_IN = """
-import os, pathlib, {module} as module
-original, calls = module.{name}, []
-def fatal(*arguments, **keywords):
-    calls.extend([1] * ({mark!r} in str(arguments)))
-    return os._exit(9) if len(calls) == 2 else original(*arguments, **keywords)
-module.{name} = fatal
+KILL_DURING_A_SAVE = """
+import glob, os, threading, time
+def watch():
+    while not glob.glob("broken/checkpoints/20*tmp*/*/*"):
+        time.sleep(0.001)
+    os._exit(9)
+threading.Thread(target=watch, daemon=True).start()
 """
+KILL_BEFORE_THE_WEIGHTS = "import os, sphere_normals.training.loop as loop; loop.save_weights = lambda *_: os._exit(9)"
 
 
 @pytest.fixture(scope="module")
@@ -48,11 +49,8 @@ def test_training_lowers_the_loss_and_writes_weights_that_predict(unbroken):
 
 def test_a_run_that_is_stopped_and_killed_again_and_again_equals_an_unbroken_one(unbroken):
     run = unbroken.with_name("broken")
-    # While the second checkpoint is whole but not yet renamed; then between a checkpoint and its weights.
-    train(run, "--steps", 60, status=9, prelude=KILL_IN.format(module="os", name="rename", mark="checkpoint-tmp')"))
-    assert list(run.glob("checkpoints/*tmp*"))
-    late = KILL_IN.format(module="sphere_normals.training.loop", name="save_weights", mark="")
-    assert "resuming from step" in train(run, "--steps", 60, status=9, prelude=late)
+    train(run, "--steps", 60, status=9, prelude=KILL_DURING_A_SAVE)
+    assert "resuming from step 10" in train(run, "--steps", 60, status=9, prelude=KILL_BEFORE_THE_WEIGHTS)
 
     process = start(run, "--steps", 60, "--save-every", 7)
     while not process.stdout.readline().startswith("step"):
