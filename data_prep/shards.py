@@ -23,7 +23,7 @@ def write_split(builder: Any, split: str, examples: Iterator[tuple[str, dict[str
             lengths[-1] += 1
             yield key, serializer.serialize_example(features.encode_example(example))
 
-    unnamed = []  # A shard's name tells how many there are.
+    unnamed: list[Any] = []  # A shard's name tells how many there are.
     for first in examples:
         unnamed.append(builder.data_path / f"{split}.{len(unnamed)}")
         shard = itertools.chain([first], itertools.islice(examples, SHARD_RECORDS - 1))

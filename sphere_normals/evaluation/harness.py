@@ -4,25 +4,28 @@ import csv
 import shutil
 import tempfile
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sphere_normals.data.labelled import FITTED_TO_INPUT, Labelled, on_grid
-from sphere_normals.data.sources import Frames, open_frames
+from sphere_normals.data.sources import open_frames
 from sphere_normals.data.targets import check_axes, with_fitted_normals, with_flat_background
 from sphere_normals.errors import InputError
 from sphere_normals.evaluation.config import PROTOCOLS, EvaluateConfig, Protocol
 from sphere_normals.evaluation.methods import Answer, Method, MissingPrediction, methods_of
 from sphere_normals.evaluation.report import Exhibit, write_report
-from sphere_normals.evaluation.scoring import SCORERS, Scored, Sums, add, describe_targets
+from sphere_normals.evaluation.scoring import SCORERS, Scored, Scorer, Sums, add, describe_targets
 from sphere_normals.io.files import whole_file, write_json
 from sphere_normals.io.images import resize_nearest
 from sphere_normals.io.outputs import claim_folder
 from sphere_normals.jobs.workers import CORES, each
+from sphere_normals.metrics import Scores
 
 _EXHIBITS = 4  # At each end.
+_PREFIXES = ("", "against_")  # Of the two methods' columns.
 
 
 class Case(NamedTuple):
@@ -63,89 +66,95 @@ def _notes(config: EvaluateConfig, sources: Counter[str], exhibits: list[Exhibit
         notes.append("Targets are fitted to the input depth itself, so they share its noise and favour plane fitting.")
     if config.predictions and "normals" in exhibits[0].answers[0]:
         try:
-            examples = (one.example._replace(target_normals=one.answers[0]["normals"]) for one in exhibits)
+            examples = (one.frame.example._replace(target_normals=one.answers[0]["normals"]) for one in exhibits)
             check_axes((Labelled("", example, "") for example in examples), config.convention or "opencv")
         except InputError as fault:
             notes.append(str(fault).replace("the target normals", "The predictions") + ".")
     return notes
 
 
+@dataclass
+class _Ledger:
+    """All that is kept of the frames so far."""
+
+    scorer: Scorer
+    table: csv.DictWriter
+    skipped: list[str]
+    frames: int = 0
+    without_target: int = 0
+    sums: Sums = field(default_factory=dict)  # Under "data", and under each method's prefix.
+    sources: Counter[str] = field(default_factory=Counter)
+    ends: list[tuple[float, int, Scores]] = field(default_factory=list)  # The best and the worst frames.
+
+    def enter(self, index: int, frame: Labelled, description: Sums, scored: list[Scored]) -> None:
+        by_prefix = dict(zip(_PREFIXES, scored, strict=False))
+        row = {prefix + key: round(value, 5) for prefix, one in by_prefix.items() for key, value in one.row.items()}
+        self.table.writerow({"id": _as_text(frame.name)} | row)
+        if scored[0].badness is None:
+            self.without_target += 1
+            return
+        self.frames += 1
+        self.sums = add(self.sums, {"data": description} | {prefix: one.sums for prefix, one in by_prefix.items()})
+        if self.scorer.target == "target_normals":
+            self.sources[frame.target_source] += 1
+        self.ends = sorted([*self.ends, (scored[0].badness, index, row)])
+        del self.ends[_EXHIBITS:-_EXHIBITS]
+
+    def results(self, methods: list[Method]) -> dict[str, Any]:
+        results: dict[str, Any] = {
+            "frames": self.frames,
+            "frames_without_target": self.without_target,
+            "skipped": self.skipped,
+        }
+        results |= {"targets": dict(self.sources)} | self.scorer.summarise(self.sums[_PREFIXES[0]])
+        if "objects" in self.sums["data"]:
+            objects, coverage, images = self.sums["data"]["objects"]
+            results["objects"] = {"per_image": objects / images, "coverage": 100 * coverage / images}
+        if len(methods) > 1:
+            results["against"] = {"method": methods[1].name} | self.scorer.summarise(self.sums[_PREFIXES[1]])
+        return results
+
+
 def evaluate(config: EvaluateConfig, out: Path) -> dict[str, Any]:
     """Writes results.json, per_image.csv and report.html, and returns the first."""
     header = claim_folder(out, "evaluate", ("per_image.csv", "report.html"), record="results.json")
-    frames: Frames = open_frames(config.data, config.split, ("test", "validation"), config.read)
-    methods, name = (
-        methods_of(config, frames),
-        config.protocol or (frames.kind if frames.kind in PROTOCOLS else "native"),
-    )
+    frames = open_frames(config.data, config.split, ("test", "validation"), config.read)
+    protocol = config.protocol or (frames.kind if frames.kind in PROTOCOLS else "native")
+    methods = methods_of(config, frames)
     scorer = SCORERS[methods[0].task]
 
     def case(index: int) -> Case:
-        return _case(frames[index], methods, PROTOCOLS[name], config.targets)
+        return _case(frames[index], methods, PROTOCOLS[protocol], config.targets)
 
-    def score(index: int) -> tuple[Labelled, Sums, list[Scored]] | InputError:
+    def score(index: int) -> tuple[Labelled, Sums, list[Scored]] | str:
         try:
             frame, answers = case(index)
+        except MissingPrediction:
+            raise
         except InputError as fault:
-            return fault
+            return str(fault)
         return frame, describe_targets(frame.example), [scorer.score(frame.example, answer) for answer in answers]
 
-    totals: Sums = {}
-    ends: list[tuple[float, int, dict]] = []
-    sources, skipped, targetless = Counter[str](), list(frames.faults), 0
-    prefixes = ("", "against_")[: len(methods)]
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as table:
-        rows = csv.DictWriter(table, ["id", *(prefix + key for prefix in prefixes for key in scorer.columns)])
-        rows.writeheader()
-        try:
-            for index, outcome in enumerate(each(score, range(len(frames)), "scoring", CORES + 1)):
-                if isinstance(outcome, InputError):
-                    skipped.append(str(outcome))
-                    continue
-                frame, description, scored = outcome
-                cells = {
-                    p + k: round(v, 5) for p, one in zip(prefixes, scored, strict=True) for k, v in one.row.items()
-                }
-                rows.writerow({"id": _as_text(frame.name)} | cells)
-                if scored[0].badness is None:
-                    targetless += 1
-                    continue
-                totals = add(
-                    totals, {"data": description} | {p: one.sums for p, one in zip(prefixes, scored, strict=True)}
-                )
-                sources[frame.target_source] += methods[0].task == "normals"
-                ends = sorted([*ends, (scored[0].badness, index, cells)])
-                del ends[_EXHIBITS:-_EXHIBITS]
-        except MissingPrediction as fault:
-            raise InputError(str(fault)) from fault
-        if not totals:
+        columns = (prefix + key for prefix in _PREFIXES[: len(methods)] for key in scorer.columns)
+        ledger = _Ledger(scorer, csv.DictWriter(table, ["id", *columns]), list(frames.faults))
+        ledger.table.writeheader()
+        for index, outcome in enumerate(each(score, range(len(frames)), "scoring", CORES + 1)):
+            if isinstance(outcome, str):
+                ledger.skipped.append(outcome)
+            else:
+                ledger.enter(index, *outcome)
+        if not ledger.frames:
             hint = f"it has no {scorer.target}; for normals, --targets fitted makes them from the depth"
-            raise InputError(f"{config.data}: no frame could be scored: {skipped[0] if skipped else hint}")
+            raise InputError(f"{config.data}: no frame could be scored: {(*ledger.skipped, hint)[0]}")
 
-        exhibits = [
-            Exhibit(one.frame.name, one.frame.example, one.answers, cells)
-            for _, index, cells in ends
-            for one in [case(index)]
-        ]
-        results = {key: header[key] for key in ("written_by", "format_version")} | {
-            "method": methods[0].name,
-            "data": frames.description,
-            "protocol": name,
-            "frames": len(frames) + len(frames.faults) - len(skipped) - targetless,
-            "frames_without_target": targetless,
-            "skipped": skipped,
-            "targets": dict(+sources),
-            "notes": _notes(config, +sources, exhibits),
-            **scorer.summarise(totals[""]),
-        }
-        if "objects" in totals["data"]:
-            objects, coverage, images = totals["data"]["objects"]
-            results["objects"] = {"per_image": objects / images, "coverage": 100 * coverage / images}
-        if len(methods) > 1:
-            results["against"] = {"method": methods[1].name} | scorer.summarise(totals["against_"])
+        exhibits = [Exhibit(*case(index), row) for _, index, row in ledger.ends]
+        results = {key: header[key] for key in ("written_by", "format_version")}
+        results |= {"method": methods[0].name, "data": frames.description, "protocol": protocol}
+        results |= {"notes": _notes(config, ledger.sources, exhibits)} | ledger.results(methods)
         write_json(out / "results.json", results)
         table.seek(0)
         with whole_file(out / "per_image.csv") as partial, partial.open("w", encoding="utf-8", newline="") as file:
             shutil.copyfileobj(table, file)
-    write_report(out / "report.html", results, methods[0].task, totals["data"]["panoramas"], exhibits)
+    write_report(out / "report.html", results, methods[0].task, ledger.sums["data"]["panoramas"], exhibits)
     return results

@@ -35,7 +35,7 @@ class Method(NamedTuple):
     answer: Callable[[Labelled], Answer]
 
 
-class MissingPrediction(Exception):
+class MissingPrediction(InputError):
     """Unlike an unreadable frame this stops the run, or a method could pick the frames that it is scored on."""
 
 

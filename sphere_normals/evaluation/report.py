@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
+from sphere_normals.data.labelled import Labelled
 from sphere_normals.evaluation import charts
 from sphere_normals.evaluation.analysis import edge_overlay
 from sphere_normals.evaluation.methods import Answer
@@ -35,8 +36,7 @@ _CAPTIONS = {
 
 
 class Exhibit(NamedTuple):
-    name: str
-    example: Any
+    frame: Labelled
     answers: list[Answer]
     row: dict[str, float]
 
@@ -80,7 +80,8 @@ def _tables(runs: dict[str, dict[str, Any]]) -> list[Table]:
 
 
 def _panels(task: str, exhibit: Exhibit, labels: list[str]) -> dict[str, str]:
-    example, answers = exhibit.example, dict(zip(labels, (answer[task] for answer in exhibit.answers), strict=True))
+    example: Any = exhibit.frame.example
+    answers = dict(zip(labels, (answer[task] for answer in exhibit.answers), strict=True))
     panels = {"colour": example.color}
     if task == "normals":
         known = is_known(example.target_normals)[..., None]
@@ -119,7 +120,7 @@ def write_report(
     if panoramas:
         drawn["Directions of the target normals"] = charts.panoramas(panoramas)
     key, caption = _CAPTIONS[task]
-    shown = [(one.name, caption.format(one.row[key]), _panels(task, one, list(runs))) for one in exhibits]
+    shown = [(one.frame.name, caption.format(one.row[key]), _panels(task, one, list(runs))) for one in exhibits]
     half = len(shown) // 2
 
     template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)

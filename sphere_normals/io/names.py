@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -79,17 +79,22 @@ def _keys(files: Sequence[Path], others: Sequence[Path]) -> list[tuple[str | int
     return [tuple(token for token in tokens(path.stem) if token not in marks) for path in files]
 
 
-def are_timed(files: Sequence[Path]) -> bool:
-    return all(time_in(path.stem) is not None for path in files)
+def times_in(names: Iterable[str]) -> list[float]:
+    """Empty unless each name has a time stamp of its own; a date that all share is none."""
+    times = list(map(time_in, names))
+    return [time for time in times if time is not None] if None not in times and len(set(times)) == len(times) else []
+
+
+def are_timed(*streams: Sequence[Path]) -> bool:
+    return all(times_in(path.stem for path in files) for files in streams)
 
 
 def partners(files: Sequence[Path], others: Sequence[Path], gap: float = MAX_GAP_SECONDS) -> dict[Path, list[Path]]:
     """For each of `files`, those of `others` that belong to the same frame."""
     if not files or not others:
         return {path: [] for path in files}
-    if are_timed([*files, *others]):
-        times = ([time_in(path.stem) or 0.0 for path in some] for some in (files, others))
-        pairs = nearest_in_time(next(times), next(times), gap)
+    if are_timed(files, others):
+        pairs = nearest_in_time(times_in(path.stem for path in files), times_in(path.stem for path in others), gap)
         return {path: [others[pairs[index]]] if index in pairs else [] for index, path in enumerate(files)}
     keys: Sequence[object] = [path.stem for path in files]
     other_keys: Sequence[object] = [path.stem for path in others]

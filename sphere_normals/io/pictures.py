@@ -50,9 +50,9 @@ def boundaries_picture(chance: Float[np.ndarray, "h w"]) -> Picture:
 
 def task_picture(task: str, answer: np.ndarray) -> Picture:
     """Of what a colour-only network gives."""
-    return {"normals": normals_picture, "segmentation": CLASS_COLORS.__getitem__, "boundaries": boundaries_picture}[
-        task
-    ](answer)  # type: ignore[operator]
+    if task == "segmentation":
+        return CLASS_COLORS[answer]
+    return normals_picture(answer) if task == "normals" else boundaries_picture(answer)
 
 
 def panel_size(shape: tuple[int, ...], side: int = _PANEL_SIDE) -> tuple[int, int]:

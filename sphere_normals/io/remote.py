@@ -7,9 +7,13 @@ from pathlib import Path
 import platformdirs
 from etils import epath
 
+from sphere_normals.errors import InputError
+
 
 def is_remote(path: Path) -> bool:
-    return path.parts[:1] == ("gs:",)
+    if (remote := path.parts[:1] == ("gs:",)) and (len(path.parts) < 2 or ".." in path.parts):
+        raise InputError(f"{path}: expected gs://BUCKET/NAME")
+    return remote
 
 
 def address(path: Path) -> epath.Path:
@@ -40,8 +44,12 @@ def fetch(path: Path, mark: str | None = None) -> Path:
     source, copy = address(path), local_copy(path)
     if not source.exists():
         raise FileNotFoundError(f"{source}: no such file or folder")
-    marked = mark and (copy / mark).exists() and (source / mark).exists()
-    if not (mark and marked and (copy / mark).read_bytes() == (source / mark).read_bytes()):
-        shutil.rmtree(copy, ignore_errors=True)
-        copy_tree(source, epath.Path(copy), [mark] if mark else [])
+    from filelock import FileLock
+
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(copy.with_name(f".{copy.name}.lock")):  # A host may run a process for each GPU.
+        marked = mark and (copy / mark).exists() and (source / mark).exists()
+        if not (mark and marked and (copy / mark).read_bytes() == (source / mark).read_bytes()):
+            shutil.rmtree(copy, ignore_errors=True)
+            copy_tree(source, epath.Path(copy), [mark] if mark else [])
     return copy

@@ -15,7 +15,7 @@ from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.io.captures import Capture
 from sphere_normals.io.config import FuseOptions
-from sphere_normals.io.conventions import encode_normals, is_known
+from sphere_normals.io.conventions import encode_normals, is_known, unit_or_zero
 from sphere_normals.io.files import write_json
 from sphere_normals.io.images import as_millimetres, write_png
 from sphere_normals.io.intrinsics import write_camera, write_matrix
@@ -27,6 +27,7 @@ from sphere_normals.metrics import angle_deg
 
 _FOLDERS = ("color", "depth", "target_normals", "target_depth", "intrinsics", "pose")
 _AGREEMENT_DEG, _CREASE_DEG = 20, 25
+_REACH = 2  # Voxels.
 _LEAST_FRAMES, _WITNESSES = 6, 32
 
 
@@ -75,9 +76,14 @@ def _targets(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Depth and normals where they are reliable, and there the angles between the two halves."""
     (depth, normals), (_, even), (_, odd) = (scene.cast(camera, pose) for scene in scenes)
+    reach = (
+        max(round(_REACH * voxel * float(camera.matrix[0, 0]) / np.median(depth[depth > 0])), 1) if depth.any() else 1
+    )
+    good = is_known(even) & is_known(odd) & _clear_of_creases(depth, normals, reach)
+    # A mesh's normals are as rough as its voxels. Clear of creases, they can be averaged over the same reach.
+    normals, even, odd = (unit_or_zero(cv2.blur(x, (2 * reach + 1,) * 2)) for x in (normals, even, odd))
     difference = np.asarray(angle_deg(even, odd))
-    reach = max(round(1.5 * voxel * float(camera.matrix[0, 0]) / np.median(depth[depth > 0])), 1) if depth.any() else 1
-    good = is_known(even) & is_known(odd) & (difference < _AGREEMENT_DEG) & _clear_of_creases(depth, normals, reach)
+    good &= is_known(normals) & is_known(odd) & (difference < _AGREEMENT_DEG)
     good &= (measured == 0) | (
         np.abs(measured - depth) < 0.05 * depth
     )  # Else something moved, or was too thin to fuse.

@@ -162,7 +162,7 @@ class _Spread(torch.autograd.Function):
         return onward + backward - values
 
     @staticmethod
-    def backward(context: Any, pull: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def backward(context: Any, pull: Tensor) -> tuple[Tensor, Tensor]:
         gate, onward, backward = context.saved_tensors
         pulled_on, pulled_back = _sweeps(pull.contiguous(), gate)
         through = (onward[:-1] * pulled_back[1:] + pulled_on[:-1] * backward[1:]).sum(1)

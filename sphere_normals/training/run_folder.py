@@ -42,6 +42,9 @@ class RunFolder:
         self._bucket = remote.address(path) if remote.is_remote(path) else None
         self.path, self.earlier_legs = remote.local_copy(path), earlier_legs or ()
         self.weights, record = self.path / "weights.safetensors", self.path / "run.json"
+        place = remote.address(path)
+        if place.exists() and not (place / record.name).exists() and any(x.name[0] != "." for x in place.iterdir()):
+            raise InputError(f"{place}: not empty, and not a run folder; choose a new --run-dir")
         if self._bucket:
             self._fetch(self._bucket)
         if record.exists():
@@ -58,8 +61,6 @@ class RunFolder:
                 changed.append("start_from")
             if changed:
                 raise InputError(f"{path}: holds a run with another {', '.join(changed)}; choose a new --run-dir")
-        elif self.path.exists() and any(not entry.name.startswith(".") for entry in self.path.iterdir()):
-            raise InputError(f"{path}: not empty, and not a run folder; choose a new --run-dir")
         legs = list(map(asdict, self.earlier_legs))
         write_json(record, {"format_version": FORMAT_VERSION, "settings": settings, "earlier_legs": legs})
 

@@ -26,6 +26,7 @@ def test_every_layout_gives_the_probe(tmp_path, write):
 def test_a_tree_names_frames_by_their_place(tmp_path):
     layouts.bop(tmp_path / "test" / "b")
     layouts.sens(tmp_path / "a")
+    (layouts.frame_folder(tmp_path / "out") / "expected_error").mkdir()
     capture = open_capture(tmp_path)
     assert [shot.stem for shot in capture.shots] == ["a/0", "a/1", "test/000000", "test/000012"]
     assert not capture.one_world
@@ -54,6 +55,8 @@ def test_frames_pair_by_name_in_counting_order(tmp_path):
         ("image.jpg arkit_depth.png", "image.jpg arkit_depth.png"),
         ("a_rgb.png a_depth.png b_depth.npy b_rgb.png", "a_rgb.png a_depth.png b_rgb.png b_depth.npy"),
         ("color_aligned_to_depth.png depth.png", "color_aligned_to_depth.png depth.png"),
+        ("2026.01.15_1.jpg 2026.01.15_1.png 2026.01.15_2.jpg 2026.01.15_2.png 2026.01.15_3.png",
+         "2026.01.15_1.jpg 2026.01.15_1.png 2026.01.15_2.jpg 2026.01.15_2.png"),
         ("7.jpg 7.png 7_mask.png", "7.jpg 7.png"),
         ("a_Color_1700000000033.250.png a_Depth_1700000000001.1.png a_Depth_1700000000034.9.png",
          "a_Color_1700000000033.250.png a_Depth_1700000000034.9.png"),
@@ -64,6 +67,13 @@ def test_loose_files_pair_by_name_or_time(tmp_path, names, pairs):
     for name in names.split():
         put(tmp_path / name, b"")
     assert [path.name for shot in open_capture(tmp_path).shots for path in shot.files] == pairs.split()
+
+
+def test_a_folder_without_depth_is_refused(tmp_path):
+    put(tmp_path / "color" / "0.png", COLOR)
+    with pytest.raises(InputError, match="no depth maps"):
+        open_capture(tmp_path)
+    assert open_capture(tmp_path, needs_depth=False)[0].color.shape == COLOR.shape
 
 
 def test_a_missing_file_of_intrinsics_is_not_guessed(tmp_path):

@@ -12,7 +12,6 @@ from sphere_normals.io.captures.capture import Capture
 from sphere_normals.io.captures.sidecars import calibrated, posed
 from sphere_normals.io.config import ReadOptions
 from sphere_normals.io.frames import Shot
-from sphere_normals.io.images import SUFFIXES
 from sphere_normals.io.names import visible
 
 __all__ = ["Capture", "open_capture"]
@@ -42,6 +41,8 @@ def _recognise(path: Path, options: ReadOptions, nesting: int = 0) -> Capture | 
         return capture
     parts, faults = {}, []
     for entry in visible(path):
+        if (entry / "expected_error").is_dir():  # Our own results.
+            continue
         try:
             if (part := _recognise(entry, options, nesting + 1)) is not None:
                 parts[entry.name] = part
@@ -66,13 +67,14 @@ def _open(paths: list[Path], options: ReadOptions, needs_depth: bool) -> Capture
         return folders.from_folders(first, last)
     if len(paths) == 2:
         return Capture("a pair of files", [Shot(first.stem, first, last)])
-    if first.is_file() and first.suffix.lower() in SUFFIXES:
+    if (capture := _recognise(first, options)) is not None:
+        return capture
+    if first.is_file():
         return Capture("one image", [Shot(first.stem, None, first) if needs_depth else Shot(first.stem, first, None)])
-    for capture in (lambda: _recognise(first, options), lambda: None if needs_depth else folders.pictures(first)):
-        if (found := capture()) is not None:
-            return found
-    hint = "a frame folder has color/ and depth/" if first.is_dir() else f"images end in {', '.join(SUFFIXES)}"
-    raise InputError(f"{first}: no {'depth maps' if needs_depth else 'pictures'} in a layout that we know; {hint}")
+    if not needs_depth and (capture := folders.pictures(first)) is not None:
+        return capture
+    wanted = "depth maps" if needs_depth else "pictures"
+    raise InputError(f"{first}: no {wanted} in a layout that we know; a frame folder has color/ and depth/")
 
 
 def open_capture(

@@ -27,7 +27,7 @@ _DEPTH_SUFFIXES = (".exr", ".pfm", ".pgm", ".npy", ".npz")
 _OTHER_WORDS = {
     *("normal", "normals", "mask", "masks", "label", "labels", "instance", "instances", "seg", "conf", "confidence"),
     *("vis", "viz", "visual", "preview", "colormap", "colorized", "colored", "coloured", "ir", "infrared"),
-    *("target", "gt", "truth", "mono", "filled", "float", "render"),
+    *("target", "gt", "truth", "mono", "filled", "render"),
     *(sidecars.CALIBRATION_WORDS - {"camera"} | sidecars.POSE_WORDS | sidecars.EXTRINSIC_WORDS),
 }
 _ALIGNED_WORDS = {"aligned", "registered"}
@@ -51,7 +51,7 @@ def pair_up(colors: Sequence[Path], depths: Sequence[Path], layout: str = "a fra
             shots.append(Shot(color.stem, color, found[0]))
     lone = [(path, "depth map") for path in colors if not forth[path]]
     lone += [(path, "colour image") for path in depths if not back[path]]
-    if are_timed([*colors, *depths]):
+    if are_timed(colors, depths):
         return Capture(layout, shots, faults, left_out(len(lone), f"with no partner within {MAX_GAP_SECONDS:g} s"))
     return Capture(layout, shots, faults + [f"{path}: has no {missing} of its name" for path, missing in lone])
 

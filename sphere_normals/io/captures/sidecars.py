@@ -10,7 +10,7 @@ from sphere_normals.io.calibration import Calibration
 from sphere_normals.io.config import ReadOptions
 from sphere_normals.io.frames import Rig, Shot
 from sphere_normals.io.intrinsics import choose_camera, read_cameras
-from sphere_normals.io.names import files_in, nearest_in_time, partner, time_in, tokens, words
+from sphere_normals.io.names import files_in, nearest_in_time, partner, times_in, tokens, words
 from sphere_normals.io.poses import Pose, find_extrinsics, read_pose, read_trajectory
 
 CALIBRATION_WORDS = {"intrinsic", "intrinsics", "intrins", "calib", "calibration", "camera", "k"}
@@ -102,8 +102,7 @@ def calibrated(shots: Sequence[Shot], options: ReadOptions) -> list[Shot]:
 def posed(shots: Sequence[Shot], path: Path) -> list[Shot]:
     """Poses from a trajectory: by time if the frames' names have one, else row n for the frame numbered n."""
     trajectory, note = read_trajectory(path), ()
-    times = [time for shot in shots if (time := time_in(shot.stem)) is not None]
-    if trajectory.times and len(times) == len(shots):
+    if trajectory.times and (times := times_in(shot.stem for shot in shots)):
         rows = nearest_in_time(times, trajectory.times)
     else:
         numbers = [next((t for t in reversed(tokens(shot.stem)) if isinstance(t, int)), -1) for shot in shots]
