@@ -69,11 +69,11 @@ def main(frames: int = 100) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch, rooms = Path(folder), Path(folder, "rooms")
         command("render", "--count", _ROOMS, "--quality", "training", "--out", rooms)
+        _folders(rooms, scratch, frames)  # First: a command's peak memory counts ours at the time that it starts.
+        _photograph(rooms, scratch)
         predictor, loaded = sn.Predictor.load(), list(sn.open_capture(rooms))
         network = median_seconds(lambda: [predictor(*frame[:3]) for frame in loaded]) / _ROOMS
         print(f"the network alone: {1e3 * network:.0f} ms a frame")
-        _folders(rooms, scratch, frames)
-        _photograph(rooms, scratch)
         _boundaries(rooms)
 
 

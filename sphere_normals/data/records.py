@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from jaxtyping import Float
 
@@ -21,6 +22,8 @@ IMAGES = {  # Channels, type and meaning.
     "labels": (1, np.uint8, "NYUv2's 40 classes; 0 where unknown"),
     "instances": (1, np.uint16, "0 where unknown"),
 }
+# Unfiltered rows decode a third faster than OpenCV's usual ones, and a record is read far more often than written.
+_QUICK_TO_READ = (cv2.IMWRITE_PNG_COMPRESSION, 3, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 _USUAL_UNITS = (1000, 4000, 5000, 10000)
 
 
@@ -66,7 +69,10 @@ def encode(frame: Labelled) -> dict[str, Any]:
         "target_confidence": np.round(255 * confidence),
     }
     camera = example.camera.resized(*example.color.shape[1::-1])
-    return {name: encode_image(images[name].astype(dtype, copy=False)) for name, (_, dtype, _) in IMAGES.items()} | {
+    return {
+        name: encode_image(images[name].astype(dtype, copy=False), ".png", _QUICK_TO_READ)
+        for name, (_, dtype, _) in IMAGES.items()
+    } | {
         "id": frame.name,
         "target_source": frame.target_source,
         "intrinsics": np.asarray(camera.matrix, np.float32),

@@ -53,11 +53,17 @@ def decode_normals(coded: Integer[np.ndarray, "*shape 3"]) -> Normals:
     return unit_or_zero(coded * np.float32(2 / np.iinfo(coded.dtype).max) - 1)
 
 
+def _squared_lengths(vectors: Normals) -> np.ndarray:
+    """By components: NumPy is slow along an axis of length 3."""
+    x, y, z = np.moveaxis(np.square(vectors), -1, 0)
+    return x + y + z
+
+
 def unit_or_zero(vectors: Normals) -> Normals:
-    length = np.sqrt(np.einsum("...i,...i", vectors, vectors))
-    gain = np.divide(1, length, out=np.zeros_like(length), where=(length > 0.5) & (length < 1.5))
-    return vectors * gain[..., None]
+    squares = _squared_lengths(vectors)
+    gain = ((squares > 0.25) & (squares < 2.25)) / np.sqrt(squares.clip(0.25))
+    return vectors * np.stack([gain] * 3, -1)
 
 
 def is_known(normals: Normals) -> np.ndarray:
-    return np.einsum("...i,...i", normals, normals) > 0.25
+    return _squared_lengths(normals) > 0.25

@@ -4,7 +4,7 @@ import io
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,9 +147,13 @@ def decode_png(content: bytes) -> Integer[np.ndarray, "h w *channels"]:
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.ndim == 3 else image
 
 
-def encode_image(image: Integer[np.ndarray, "h w *channels"], suffix: str = ".png") -> bytes:
+def encode_image(
+    image: Integer[np.ndarray, "h w *channels"], suffix: str = ".png", settings: Sequence[int] = ()
+) -> bytes:
     """Grey or RGB, of 8 or 16 bits."""
-    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image)[1].tobytes()
+    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image, settings)[
+        1
+    ].tobytes()
 
 
 def write_png(path: Path, image: Integer[np.ndarray, "h w *channels"]) -> None:
