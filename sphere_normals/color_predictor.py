@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
-from sphere_normals.compiling import LEAN
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.pooling import pad_to_multiple
 from sphere_normals.geometry.vector import Vec3
@@ -20,6 +19,7 @@ from sphere_normals.io.checks import check_size
 from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes
 from sphere_normals.models.config import ColorNetworkConfig
 from sphere_normals.models.vgg import color_network
+from sphere_normals.traces import compiled
 from sphere_normals.weights import Weights, load_weights
 
 
@@ -43,7 +43,7 @@ class ColorPredictor:
             raise InputError(f"{weights.name}: weights of the RGB-D network; open them with Predictor.load")
         self.weights, self.config, self.params = weights, weights.config, jax.device_put(weights.params)
         self.task = self.config.task
-        self._compiled = jax.jit(self.apply, compiler_options=LEAN)
+        self._compiled = compiled(lambda *arguments: (ColorPredictor.apply(self, *arguments),), self.config)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> ColorPredictor:
@@ -71,4 +71,4 @@ class ColorPredictor:
             raise InputError(f"colour must be one picture, channels last, not {color.shape}")
         check_size("the picture", *color.shape[:2])
         check_color_range("colour", color)
-        return np.array(self._compiled(self.params, color))
+        return np.array(self._compiled(self.params, color)[0])

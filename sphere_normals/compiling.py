@@ -1,4 +1,40 @@
-"""Options for the outermost `jax.jit` of a network."""
+"""What XLA must be told to run our programs well on a CPU. None of it changes a result."""
 
-# XLA's default order on a CPU keeps twice the memory live, which then leaves the cache and is paged in on each call.
-LEAN = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
+from collections.abc import Sequence
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+Tree = TypeVar("Tree")
+
+# Options for the outermost `jax.jit` of a network.
+_LEAN = {
+    # The default order keeps twice the memory live, which then leaves the cache and is paged in on each call.
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    "xla_cpu_prefer_vector_width": 512,
+}
+# YNNPACK for reductions alone: in JAX 0.10 its narrow convolutions leave all cores but one idle.
+FOR_PREDICTION = _LEAN | {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
+# In JAX 0.10 the older code generator takes half the time to compile a gradient, which then runs faster too.
+FOR_TRAINING = _LEAN | ({"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {})
+
+
+def stored(arrays: Tree) -> Tree:
+    """Computes the arrays once. Else XLA may repeat the work inside each reader, and there one number at a time."""
+    return jax.lax.optimization_barrier(arrays)
+
+
+def stack_last(maps: Sequence[Array]) -> Array:
+    """Broadcasts, and stacks along a new last axis. That loop is not vectorised, so no arithmetic may move into it."""
+    return jnp.stack(jnp.broadcast_arrays(*stored(maps)), -1)
+
+
+def stack_first(maps: Sequence[Array]) -> Array:
+    """Stacks a few maps by selection, which unlike `jnp.stack` stays vectorised when a transposition follows."""
+    stack, *others = stored(maps)
+    places = jnp.arange(len(maps)).reshape(-1, *[1] * stack.ndim)
+    for place, other in enumerate(others, 1):
+        stack = jnp.where(places == place, other, stack)
+    return stack

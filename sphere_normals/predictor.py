@@ -13,13 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
-from sphere_normals.compiling import LEAN
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.io.checks import check_camera, check_same_view, check_size, suits
 from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes, depth_as_metres
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.pipeline import Prediction, predict
+from sphere_normals.traces import compiled
 from sphere_normals.weights import BUNDLED, Weights, load_weights
 
 __all__ = ["Prediction", "Predictor"]
@@ -64,7 +64,7 @@ class Predictor:
         if not isinstance(weights.config, NetworkConfig):
             raise InputError(f"{weights.name}: weights of a colour-only network; open them with ColorPredictor.load")
         self.weights, self.config, self.params = weights, weights.config, jax.device_put(weights.params)
-        self._compiled = jax.jit(self.apply, compiler_options=LEAN)
+        self._compiled = compiled(lambda *arguments: Predictor.apply(self, *arguments), self.config)
 
     @staticmethod
     def load(path: str | os.PathLike[str] | None = None) -> Predictor:
@@ -112,8 +112,8 @@ class Predictor:
                 raise InputError("intrinsics: this K is the depth's; give the colour's, or Camera(K, width, height)")
 
         if depth.ndim == 2 or jax.default_backend() != "cpu":
-            return jax.tree.map(np.array, self._compiled(self.params, color, depth, camera))
+            return Prediction(*map(np.array, self._compiled(self.params, color, depth, camera)))
         # On a CPU a batch is quickest frame by frame, and then needs neither more memory nor its own compilation.
         cameras = jax.device_get(_flatten(camera, len(depth)))
         frames = [jax.tree.map(lambda field, i=i: field[i], (color, depth, cameras)) for i in range(len(depth))]
-        return jax.tree.map(lambda *fields: np.stack(fields), *(self._compiled(self.params, *one) for one in frames))
+        return Prediction(*map(np.stack, zip(*(self._compiled(self.params, *one) for one in frames), strict=True)))

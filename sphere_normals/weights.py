@@ -67,6 +67,12 @@ def load_weights(path: Path) -> Weights:
         config = network_config(header["config"])
         legs = tuple(Leg(**leg) for leg in header["legs"])
 
+    if path != BUNDLED:  # Tracing the network takes half a second, and a test has checked that file.
+        _check_parameters(path, arrays, config)
+    return Weights(unflatten_dict(arrays, sep="/"), config, legs, path.name)
+
+
+def _check_parameters(path: Path, arrays: dict[str, np.ndarray], config: AnyNetworkConfig) -> None:
     wanted = flatten_dict(jax.eval_shape(lambda: initial_params(jax.random.key(0), config)), sep="/")
     for name in sorted(wanted.keys() | arrays.keys()):
         expected, found = (f"{x[name].dtype}{list(x[name].shape)}" if name in x else "absent" for x in (wanted, arrays))
@@ -74,4 +80,3 @@ def load_weights(path: Path) -> Weights:
             raise InputError(f"{path}: parameter {name} is {found}, but should be {expected}")
         if not np.isfinite(arrays[name]).all():
             raise InputError(f"{path}: parameter {name} is not finite")
-    return Weights(unflatten_dict(arrays, sep="/"), config, legs, path.name)

@@ -1,6 +1,7 @@
 """Settings of the whole process, which the command may choose and the library may not."""
 
 import ctypes
+import gc
 import os
 import platform
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ def _keep_freed_memory() -> None:
 def start_jax(training_batch: int | None = None, hosts: Hosts = Hosts()) -> None:
     """Keeps compiled programs between runs. For training, makes each CPU core a device, which uses it better."""
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")  # Ray casting gains from AVX-512.
+    gc.set_threshold(50_000)  # Importing and tracing make many objects, and little garbage.
     import jax
 
     if jax.config.values["jax_compilation_cache_dir"] is None:

@@ -164,6 +164,7 @@ RULES: dict[str, Rule] = {kind: lambda g, _, *x, name=name: g(name, *x) for kind
     "integer_pow": _power,
     "iota": _iota,
     "ne": lambda g, _, *x: g("Not", g("Equal", *x)),
+    "optimization_barrier": lambda g, _, *x: x,
     "pad": _pad,
     "reduce_max": _reduction("ReduceMax"),
     "reduce_min": _reduction("ReduceMin"),

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from sphere_normals.compiling import stack_first, stored
+
 DOWN, RIGHT = -2, -1
 
 
@@ -60,10 +62,10 @@ def gated_mean(values: Sequence[Array], weight: Float[Array, "... h w"], *rounds
 
     Each round runs along rows and then columns. A second one turns corners, and evens out the first one's streaks.
     """
-    sums = jnp.stack([weight, *(value * weight for value in values)])
+    sums = stack_first([weight, *(value * weight for value in values)])
     for gates in rounds:
         sums = spread_along(spread_along(sums, gates.right, RIGHT), gates.down, DOWN)
-    weight, *totals = jnp.unstack(sums)
+    weight, *totals = stored(jnp.unstack(sums))
     return [total / jnp.maximum(weight, 1e-12) for total in totals]
 
 
@@ -77,6 +79,6 @@ def gated_integral(
     climbs = [jnp.cumsum(slope, axis) - slope / 2 for slope, axis in zip(slopes, (RIGHT, DOWN), strict=True)]
     for gates in rounds:
         for climb, gate, axis in zip(climbs, gates, (RIGHT, DOWN), strict=True):
-            weight, total = jnp.unstack(spread_along(jnp.stack([weight, weight * (value - climb)]), gate, axis))
+            weight, total = jnp.unstack(spread_along(stack_first([weight, weight * (value - climb)]), gate, axis))
             value = total / weight + climb
     return value

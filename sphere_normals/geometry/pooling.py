@@ -5,6 +5,7 @@ import functools
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from sphere_normals.compiling import stored
 from sphere_normals.geometry.filters import DOWN, RIGHT, correlate, shift
 
 _SAME_SURFACE = 0.04  # The relative step in depth that counts as a jump.
@@ -64,7 +65,7 @@ def pool_inverse_depth(inverse_depth: Float[Array, "... h w"], factor: int) -> F
         jnp.clip(2 - 2 * jnp.abs(cell / jnp.maximum(typical, 1e-12) - 1) / _SAME_SURFACE, 0, 1) for cell in cells
     ]
     count = jnp.maximum(_total(weights), 1)
-    pooled = _total([weight * cell for weight, cell in zip(weights, cells, strict=True)]) / count
+    pooled = stored(_total([weight * cell for weight, cell in zip(weights, cells, strict=True)]) / count)
     # A partly filled cell's mean belongs to its centroid: move it along the slope to the cell's centre.
     centred = pooled
     for axis, place in ((RIGHT, lambda index: index % factor), (DOWN, lambda index: index // factor)):

@@ -15,6 +15,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from sphere_normals.compiling import stack_last
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Vec3:
         return Vec3(*jnp.unstack(jnp.asarray(array, jnp.float32), axis=-1))
 
     def stack(self) -> Float[Array, "... 3"]:
-        return jnp.stack(jnp.broadcast_arrays(*self.parts), axis=-1)
+        return stack_last(self.parts)
 
     @property
     def parts(self) -> tuple[Array, Array, Array]:

@@ -10,7 +10,7 @@ from sphere_normals.geometry.camera import Camera, Rays
 from sphere_normals.geometry.filters import DOWN, RIGHT, shift
 from sphere_normals.geometry.planes import PlaneFit, fit_planes, invert
 from sphere_normals.geometry.pooling import fill_holes, mean_pool, pool_inverse_depth
-from sphere_normals.models.layers import Features, as_features, space_to_depth
+from sphere_normals.models.layers import Features, as_features, quarters
 
 
 class Cues(NamedTuple):
@@ -39,7 +39,7 @@ def _describe(fit: PlaneFit, inverse_depth: Array) -> list[Array]:
     return [*(fit.normal * jnp.minimum(8 * fit.support, 2)).parts, 2 * fit.support - 1, _squash(150 * offset)]
 
 
-def color_cues(color: Float[Array, "b h w 3"]) -> Features:
+def color_cues(color: Float[Array, "b h w 3"]) -> Float[Array, "b h/2 w/2 20"]:
     """Brightness, tint, and relative steps in brightness, which show a crease in a black cabinet or a white wall."""
     red, green, blue = jnp.unstack(color, axis=-1)
     grey = (red + green + blue) / 3
@@ -47,7 +47,7 @@ def color_cues(color: Float[Array, "b h w 3"]) -> Features:
     for axis in (RIGHT, DOWN):
         ahead = shift(level, 1, axis)
         steps.append(_squash(jnp.where(ahead > 0, 30 * (ahead - level) / (ahead + level), 0)))
-    return as_features([4 * grey - 2, 3 * (red - green) / level, 3 * (blue - green) / level, *steps])
+    return as_features(quarters([4 * grey - 2, 3 * (red - green) / level, 3 * (blue - green) / level, *steps]))
 
 
 def depth_cues(inverse_depth: Float[Array, "b h w"], camera: Camera) -> Cues:
@@ -63,10 +63,10 @@ def depth_cues(inverse_depth: Float[Array, "b h w"], camera: Camera) -> Cues:
 
     slopes = _slope(fine, RIGHT, rays.right.x), _slope(fine, DOWN, rays.down.y)
     jumps = _squash(0.05 * jnp.hypot(*slopes))
-    pixels = as_features([1 - measured, *map(_squash, slopes), jumps])
     half_log_depth = mean_pool(log_depth, 2)
     cells = as_features(
         [
+            *quarters([1 - measured, *map(_squash, slopes), jumps]),
             *_describe(fits[1], half),
             *_describe(fits[2], half),
             *(2 * part for part in half_rays.direction.parts[:2]),
@@ -81,5 +81,5 @@ def depth_cues(inverse_depth: Float[Array, "b h w"], camera: Camera) -> Cues:
         _squash(_slope(filled, DOWN, quarter_rays.down.y) / 2),
         100 * quarter_rays.right.x - 1.5,
     ]
-    features = [jnp.concatenate([space_to_depth(pixels), cells], -1), as_features(wide)]
+    features = [cells, as_features(wide)]
     return Cues(features, fits, rays, measured, log_depth, scale)

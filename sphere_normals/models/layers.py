@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import flax.linen as nn
-import jax.numpy as jnp
 from jaxtyping import Array, Float
+
+from sphere_normals.compiling import stack_last, stored
 
 Features = Float[Array, "b h w c"]
 Map = Float[Array, "b h w"]
@@ -24,15 +25,22 @@ def depth_to_space(x: Float[Array, "b h w 4*c"]) -> Float[Array, "b 2*h 2*w c"]:
 
 
 def as_features(maps: Sequence[Float[Array, "b h w"]]) -> Features:
-    return jnp.stack(jnp.broadcast_arrays(*maps), axis=-1)
+    return stack_last(maps)
+
+
+def quarters(maps: Sequence[Map]) -> list[Float[Array, "b h/2 w/2"]]:
+    """`space_to_depth` for maps that are not yet stacked."""
+    maps = stored(maps)
+    return [image[:, row::2, column::2] for row in (0, 1) for column in (0, 1) for image in maps]
 
 
 class Down(nn.Module):
     width: int
+    folded: bool = False  # The input has been through `quarters`.
 
     @nn.compact
     def __call__(self, x: Features) -> Features:
-        return nn.Dense(self.width, name="project")(space_to_depth(x))
+        return nn.Dense(self.width, name="project")(x if self.folded else space_to_depth(x))
 
 
 class Up(nn.Module):

@@ -42,7 +42,7 @@ class ColorEncoder(nn.Module):
     def __call__(self, x: Features) -> list[Features]:
         levels = []
         for level, width in enumerate(self.widths):
-            x = Residual(light=level < 2, name=f"block{level}")(Down(width, name=f"down{level}")(x))
+            x = Residual(light=level < 2, name=f"block{level}")(Down(width, folded=level == 0, name=f"down{level}")(x))
             levels.append(x)
         return levels
 

@@ -11,7 +11,7 @@ import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import UInt8
 
-from sphere_normals.compiling import LEAN
+from sphere_normals.compiling import FOR_TRAINING
 from sphere_normals.example import Example
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.optimizers import make_optimizer
@@ -60,7 +60,7 @@ class Trainer:
             norm = jnp.stack([optax.tree.norm(gradients), 1.0])
             return State(optax.apply_updates(state.params, updates), optimizer_state), figures | {"gradient_norm": norm}
 
-        self._differentiate = jax.jit(on_each_device(differentiate, out_specs=SHARDED), compiler_options=LEAN)
+        self._differentiate = jax.jit(on_each_device(differentiate, out_specs=SHARDED), compiler_options=FOR_TRAINING)
         self._update = jax.jit(on_each_device(update, out_specs=REPLICATED), donate_argnums=0)
         self._pool = jax.jit(jax.shard_map(_mean, mesh=mesh, in_specs=SHARDED, out_specs=REPLICATED))
 
