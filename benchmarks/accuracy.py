@@ -1,4 +1,4 @@
-"""Errors on a labelled frame folder: ours, ours with a part taken away, and tuned Open3D's."""
+"""Errors on a labelled frame folder: ours, ours with a part taken away, and the peers'."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import tyro
 
 import sphere_normals as sn
 from benchmarks.peers.open3d_normals import open3d_normals
+from benchmarks.peers.opencv_normals import opencv_normals
 from sphere_normals.data.sources import open_frames
 from sphere_normals.example import Example
 from sphere_normals.geometry.planes import invert
@@ -42,6 +43,7 @@ def main(folders: tyro.conf.Positional[list[Path]], weights: Path | None = None)
         "CGSA off": lambda frame: no_cgsa(frame.color, frame.depth, frame.camera).normals,
         "depth 256 wide": lambda frame: ours(frame.color, _phone_sized(frame.depth), frame.camera).normals,
         "Open3D, tuned": lambda frame: open3d_normals(frame.depth, frame.camera.matrix),
+        "OpenCV, tuned": lambda frame: opencv_normals(frame.camera.matrix, *frame.depth.shape)(frame.depth),
     }
     rows = defaultdict(list)
     for folder in folders:
@@ -57,7 +59,7 @@ def main(folders: tyro.conf.Positional[list[Path]], weights: Path | None = None)
     for name, means in rows.items():
         print("{:16} mean {:.2f}°, measured {:.2f}°, holes {:.2f}°".format(name, *np.mean(means, 0)))
 
-    for name in ("sphere-normals", "Open3D, tuned"):
+    for name in ("sphere-normals", "Open3D, tuned", "OpenCV, tuned"):
         print(f"{name:16} jitter {_jitter_deg(methods[name], frame):.2f}° on the last frame's target depth")
 
 

@@ -64,7 +64,8 @@ def race(number: int, variant: str, samples: int = 16) -> str:
     return f"{shapes} shapes; ours {my_time:.1f} s, {variant} {their_time:.1f} s, and {equal:.1f} s at our noise"
 
 
-def main(rooms: tuple[int, ...] = (0, 2, 4), variant: str = "scalar_rgb", converged_samples: int = 1024) -> None:
+def main(rooms: tuple[int, ...] = (0, 2, 4), variant: str = "scalar_rgb", converged_samples: int = 0) -> None:
+    """With `converged_samples`, say 1024, also compares converged pictures, which takes minutes."""
     for number in rooms:
         print(f"room {number}: {race(number, variant)}", flush=True)
     for number in rooms if converged_samples else ():

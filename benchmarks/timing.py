@@ -1,15 +1,24 @@
 """Clocks and memory gauges."""
 
+import contextlib
+import functools
+import multiprocessing
 import os
 import resource
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
+Size = tuple[int, int]  # Width and height.
+Work = Callable[[], object]  # It must wait for its result.
+SIZES: tuple[Size, ...] = ((256, 192), (640, 480), (1280, 720), (1920, 1440))
+
 _MEGABYTE = 1e6 if sys.platform == "darwin" else 1e3  # In the unit of `ru_maxrss`.
+_PREPARED: list[Work] = []  # In a contender's process.
 
 
 class Cost(NamedTuple):
@@ -17,8 +26,8 @@ class Cost(NamedTuple):
     megabytes: float  # At the peak.
 
 
-def median_seconds(work: Callable[[], object], repeats: int = 9) -> float:
-    """After one call to warm up. `work` must wait for its result."""
+def median_seconds(work: Work, repeats: int = 9) -> float:
+    """After one call to warm up."""
     work()
     times = []
     for _ in range(repeats):
@@ -33,11 +42,54 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _MEGABYTE
 
 
-def command(*arguments: object, module: str = "sphere_normals") -> Cost:
-    """Runs a command of ours from a cold start."""
+def _small_process() -> ProcessPoolExecutor:
+    """An ordinary child's peak memory would count its parent's."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"))
+
+
+def _turn(prepare: Callable[[], Work], seconds: float) -> Cost:
+    if not _PREPARED:
+        _PREPARED.append(prepare())
+        _PREPARED[0]()
+    times, end = [], time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end:
+        _PREPARED[0]()
+        times.append(time.perf_counter() - start)
+    return Cost(statistics.median(times), peak_megabytes())
+
+
+def race(contenders: Mapping[str, Callable[[], Work]], rounds: int) -> dict[str, Cost]:
+    """Each contender prepares its work in its own process. They take turns, so a machine's slow spell hits them all."""
+    with contextlib.ExitStack() as stack:
+        turns = [
+            functools.partial(stack.enter_context(_small_process()).submit, _turn, one) for one in contenders.values()
+        ]
+        costs = [[turn(0.3).result() for turn in turns] for _ in range(rounds)]
+    return {
+        name: Cost(statistics.median(cost.seconds for cost in own), own[-1].megabytes)
+        for name, own in zip(contenders, zip(*costs, strict=True), strict=True)
+    }
+
+
+def _run(line: list[str], environment: dict[str, str]) -> Cost:
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), line)
     return Cost(time.perf_counter() - start, usage.ru_maxrss / _MEGABYTE)
+
+
+def command(*arguments: object, module: str = "sphere_normals", **environment: str) -> Cost:
+    """Runs a command of ours from a cold start."""
+    with _small_process() as process:
+        return process.submit(
+            _run, [sys.executable, "-m", module, *map(str, arguments)], os.environ | environment
+        ).result()
+
+
+def print_table(rows: Iterable[Iterable[object]]) -> None:
+    """As Markdown, row by row. The first is the heading."""
+    for number, cells in enumerate(map(list, rows)):
+        print("| " + " | ".join(map(str, cells)) + " |" + f"\n{'|---' * len(cells)}|" * (number == 0), flush=True)
+    print()

@@ -80,7 +80,7 @@ def _input(data: Path) -> None:
     print(f"input: {rates[0]:.0f} labelled 320x240 frames a second a core; {rates[1]:.0f} on {os.cpu_count()} cores")
 
 
-def main(compiled: bool = True) -> None:
+def main(compiled: bool = False) -> None:
     """`compiled` also tries torch.compile on the parts without loops, which takes minutes and a C++ compiler."""
     start_jax(CONFIG.batch_size)
     with tempfile.TemporaryDirectory() as scratch:

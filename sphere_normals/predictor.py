@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -113,7 +114,20 @@ class Predictor:
 
         if depth.ndim == 2 or jax.default_backend() != "cpu":
             return Prediction(*map(np.array, self._compiled(self.params, color, depth, camera)))
-        # On a CPU a batch is quickest frame by frame, and then needs neither more memory nor its own compilation.
-        cameras = jax.device_get(_flatten(camera, len(depth)))
-        frames = [jax.tree.map(lambda field, i=i: field[i], (color, depth, cameras)) for i in range(len(depth))]
-        return Prediction(*map(np.stack, zip(*(self._compiled(self.params, *one) for one in frames), strict=True)))
+        return self._frame_by_frame((color, depth, jax.device_get(_flatten(camera, len(depth)))), len(depth))
+
+    def _frame_by_frame(self, batch: tuple[Color, Depth, Camera], count: int) -> Prediction:
+        """On a CPU that is quickest, and needs neither more memory nor another compilation."""
+
+        def predict_one(index: int) -> tuple[Array, ...]:
+            return self._compiled(self.params, *jax.tree.map(lambda field: field[index], batch))
+
+        def store(index: int) -> None:
+            for whole, field in zip(results, predict_one(index) if index else first, strict=True):
+                whole[index] = field
+
+        first = predict_one(0)
+        results = [np.empty((count, *field.shape), field.dtype) for field in first]
+        with ThreadPoolExecutor(2) as pool:  # One frame fills the gaps in the other's work.
+            list(pool.map(store, range(count)))
+        return Prediction._make(results)

@@ -14,10 +14,11 @@ from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.labels import is_object
 from sphere_normals.synthetic.photo import photograph
 from sphere_normals.synthetic.render import Rendering
-from sphere_normals.synthetic.sensor import draw_sensor, measure
+from sphere_normals.synthetic.sensor import Sensor, draw_sensor, measure
 
 _SENSOR_ODDS = (0.3, 0.34, 0.24, 0.12)  # In the order of `SENSOR_KINDS`.
 _NO_COLOR, _NO_DEPTH, _EXACT_DEPTH, _SPARSE_DEPTH = 0.08, 0.005, 0.03, 0.02
+_SHORT_REACH, _FAR_MINIMUM = 0.2, 0.05
 
 
 def random_crop(key: PRNGKeyArray, clean: Rendering, height: int, width: int, turns: bool) -> Rendering:
@@ -46,12 +47,21 @@ def _blacken(key: PRNGKeyArray, clean: Rendering) -> Rendering:
     return clean._replace(color=color.astype(jnp.uint8), dropout=jnp.where(black, 0.5 + 1.5 * loss, clean.dropout))
 
 
+def _narrow_range(key: PRNGKeyArray, sensor: Sensor, clean: Rendering) -> Sensor:
+    """Our rooms seldom exceed a camera's range, but real ones do. What is lost then lies beyond the rest."""
+    dice, typical = jax.random.uniform(key, (3,)), clean.depth.mean() + 0.1
+    return sensor._replace(
+        reach=jnp.where(dice[0] < _SHORT_REACH, typical * (1 + 0.7 * dice[2]), sensor.reach),
+        nearest=jnp.where(dice[1] < _FAR_MINIMUM, typical * (0.4 + 0.35 * dice[2]), sensor.nearest),
+    )
+
+
 def observe(key: PRNGKeyArray, clean: Rendering) -> Example:
     """The rendering through a random RGB-D camera. Some examples lack colour, or have exact, sparse or no depth."""
-    kind_key, sensor_key, depth_key, color_key, dice_key, sparse_key, black_key = jax.random.split(key, 7)
+    kind_key, sensor_key, depth_key, color_key, dice_key, sparse_key, black_key, range_key = jax.random.split(key, 8)
     clean = _blacken(black_key, clean)
     sensor = draw_sensor(sensor_key, jax.random.categorical(kind_key, jnp.log(jnp.array(_SENSOR_ODDS))))
-    dice = jax.random.uniform(dice_key, (5,))
+    sensor, dice = _narrow_range(range_key, sensor, clean), jax.random.uniform(dice_key, (5,))
     depth = measure(depth_key, clean, sensor, pixel=1.0)
     depth = jnp.where(dice[0] < _EXACT_DEPTH, clean.depth * ((depth > 0) | (dice[4] < 0.5)), depth)
     density = jnp.where(dice[1] < _SPARSE_DEPTH, 0.02 * 40 ** dice[4], 1.0) * (dice[2] >= _NO_DEPTH)
