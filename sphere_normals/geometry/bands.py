@@ -39,7 +39,7 @@ def take_columns(image: Shaped[Array, "b h w"], columns: Int[Array | np.ndarray,
     return stored(take_rows(stored(image).reshape(batch, -1), width * jnp.arange(height)[:, None] + columns))
 
 
-def resize_nearest(image: Shaped[Array, "b h w"], height: int, width: int) -> Shaped[Array, "b height width"]:
+def take_nearest(image: Shaped[Array, "b h w"], height: int, width: int) -> Shaped[Array, "b height width"]:
     if image.shape[1:] == (height, width):
         return image
     rows, columns = (

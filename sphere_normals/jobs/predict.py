@@ -3,7 +3,6 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,71 +18,19 @@ from sphere_normals.io.captures.capture import left_out
 from sphere_normals.io.config import WriteOptions
 from sphere_normals.io.files import write_json, write_whole
 from sphere_normals.io.frames import Frame, Shot
-from sphere_normals.io.outputs import Journal, claim_folder, describe_convention, write_array
-from sphere_normals.jobs.products import ALWAYS, PRODUCTS, Done, Product
+from sphere_normals.io.outputs import Journal, write_array
+from sphere_normals.jobs.plan import chosen_products, claim, flat_name, plan_files
+from sphere_normals.jobs.products import Done, Product
 from sphere_normals.jobs.workers import CORES, each
 from sphere_normals.predictor import Predictor
 
 Record = dict[str, Any]  # What `meta.json` says of a frame.
-_PRIORS = ("dn_splatter", "monosdf")
 
 
 class Report(NamedTuple):
     frames: dict[str, Record]  # Those that were written.
     faults: list[str]  # One line for each that was not.
     notes: list[str]
-
-
-def _refuse_inputs(shots: Iterable[Shot], paths: Iterable[Path]) -> None:
-    """Files are compared by identity, which sees through links and case-blind file systems."""
-
-    def identity(path: Path) -> tuple[int, int]:
-        status = path.stat()
-        return status.st_dev, status.st_ino
-
-    inputs = {identity(path) for shot in shots for path in shot.files if path.exists()}
-    for path in paths:
-        if path.exists() and identity(path) in inputs:
-            raise InputError(f"{path}: is an input, and would be overwritten; choose another --out")
-
-
-def _chosen(network: str, options: WriteOptions, capture: Capture) -> dict[str, Product]:
-    products = PRODUCTS[network]
-    for name in options.also:
-        if name not in products:
-            raise InputError(f"--also {name} needs the RGB-D network")
-        if name in _PRIORS and not all(shot.color for shot in capture.shots):
-            raise InputError(f"--also {name} needs colour images")
-        if name in _PRIORS and capture.is_posed and not capture.one_world:
-            raise InputError(f"--also {name} is for one capture, not a tree of them")
-    wanted = {*ALWAYS, *options.also, *(["preview"] if options.preview else [])}
-    return {name: product for name, product in products.items() if name in wanted}
-
-
-def _flat(stem: str) -> str:
-    return stem.replace("/", "_")
-
-
-def _plan(capture: Capture, products: dict[str, Product], out: Path) -> list[dict[Path, Any]]:
-    """For each frame, what to write where."""
-    plan, number, posed = [], 0, capture.is_posed
-    for shot in capture.shots:
-        placed = shot.world_from_camera is not None or not posed
-        files = {k: make for one in products.values() if placed or not one.in_world for k, make in one.files.items()}
-        plan.append(
-            {
-                out / key.format(stem=shot.stem, flat=_flat(shot.stem), number=number): make
-                for key, make in files.items()
-            }
-        )
-        number += placed
-    planned = {path for files in plan for path in files}
-    _refuse_inputs(capture.shots, planned)
-    for name in products.keys() & _PRIORS:  # Those tools pair files by their order, so one stray would shift all.
-        for path in (out / name).rglob("[!.]*"):
-            if path.suffix in (".png", ".npy") and path not in planned:
-                raise InputError(f"{path}: belongs to other frames; choose another --out")
-    return plan
 
 
 def _signature(shot: Shot, settings: object) -> str:
@@ -120,7 +67,7 @@ def _record(shot: Shot, frame: Frame, result: Any) -> Record:
 
 
 def _write_cameras(out: Path, products: dict[str, Product], frames: dict[str, Record]) -> None:
-    views = [priors.View(_flat(stem), record) for stem, record in frames.items() if record.get("world_from_camera")]
+    views = [priors.View(flat_name(stem), record) for stem, record in frames.items() if record.get("world_from_camera")]
     if views and "dn_splatter" in products:
         write_json(out / "dn_splatter" / "transforms.json", priors.transforms(views))
     if views and "monosdf" in products:
@@ -135,20 +82,9 @@ def predict_capture(
 ) -> Report:
     """Writes each frame's files, and `meta.json`. A bad frame does not stop the others, and a stopped run goes on."""
     out, weights, network = Path(out), predictor.weights, threading.Lock()
-    products = _chosen(predictor.task if isinstance(predictor, ColorPredictor) else "rgbd", options, capture)
-    plan = _plan(capture, products, out)
-    meta = claim_folder(out, "predict", {name for table in PRODUCTS.values() for name in table})
-    convention = describe_convention(options.convention)
-    if meta.get("frames", {}).keys() - {shot.stem for shot in capture.shots} and meta["convention"] != convention:
-        raise InputError(f"{out}: holds other frames' normals in another convention; choose another --out")
-    if (
-        meta.get("convention", convention) != convention
-        and (out / "normal_map").exists()
-        and "normal_map" not in products
-    ):
-        raise InputError(f"{out / 'normal_map'}: would be left in another convention; choose another --out")
-    meta["convention"] = convention
-    meta["outputs"] = meta.get("outputs", {}) | {name: product.meaning for name, product in products.items()}
+    products = chosen_products(predictor.task if isinstance(predictor, ColorPredictor) else "rgbd", options, capture)
+    plan = plan_files(capture, products, out)
+    meta = claim(capture, products, out, options)
     meta["weights"] = {
         "file": weights.name,
         "examples": weights.examples,

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Shaped, UInt8
 
-from sphere_normals.geometry.bands import Taps, in_bands, linear_taps, resize_nearest
+from sphere_normals.geometry.bands import Taps, in_bands, linear_taps, take_nearest
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.pooling import mean_pool, pad_to_multiple, pool_inverse_depth
@@ -105,5 +105,5 @@ def predict(
         return fine.normal.stack(), invert(fine.inverse_depth), confidence, jnp.degrees(fine.expected_error), sensed > 0
 
     coarse = Coarse(surfels, surfels.plane(working.unproject(*working.pixels())), small_color)
-    inputs = _Inputs(resize_nearest(depth, camera.height, camera.width), color, camera.pixels()[1][None])
+    inputs = _Inputs(take_nearest(depth, camera.height, camera.width), color, camera.pixels()[1][None])
     return Prediction._make((*in_bands(finish, coarse, inputs, down), doubtful_share))

@@ -23,4 +23,4 @@ def test_bands_join_to_the_whole_picture(monkeypatch, height, coarse_height, ban
 @pytest.mark.parametrize("size", [(5, 7), (15, 21), (13, 9), (2, 3)])
 def test_nearest_resizing_takes_the_pixel_under_each_centre(size):
     image = jax.numpy.arange(70.0).reshape(2, 5, 7)
-    np.testing.assert_array_equal(bands.resize_nearest(image, *size), jax.image.resize(image, (2, *size), "nearest"))
+    np.testing.assert_array_equal(bands.take_nearest(image, *size), jax.image.resize(image, (2, *size), "nearest"))
