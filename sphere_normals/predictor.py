@@ -25,6 +25,8 @@ from sphere_normals.weights import BUNDLED, Weights, load_weights
 
 __all__ = ["Prediction", "Predictor"]
 
+FRAMES_IN_FLIGHT = 2  # One call nearly fills the machine, and a second its gaps.
+
 Color = Shaped[np.ndarray | Array, "*batch H W 3"] | None
 Depth = Shaped[np.ndarray | Array, "*batch h w"]
 Intrinsics = Float[np.ndarray | Array, "*batch 3 3"] | Camera
@@ -128,6 +130,6 @@ class Predictor:
 
         first = predict_one(0)
         results = [np.empty((count, *field.shape), field.dtype) for field in first]
-        with ThreadPoolExecutor(2) as pool:  # One frame fills the gaps in the other's work.
+        with ThreadPoolExecutor(FRAMES_IN_FLIGHT) as pool:
             list(pool.map(store, range(count)))
         return Prediction._make(results)

@@ -22,7 +22,7 @@ from sphere_normals.io.files import reading
 from sphere_normals.io.images import read_depth, read_labels, read_normals
 from sphere_normals.io.units import depth_as_metres
 from sphere_normals.models.config import ColorNetworkConfig
-from sphere_normals.predictor import Predictor
+from sphere_normals.predictor import FRAMES_IN_FLIGHT, Predictor
 from sphere_normals.synthetic.labels import CLASSES
 from sphere_normals.weights import BUNDLED, load_weights
 
@@ -40,7 +40,7 @@ class MissingPrediction(InputError):
 
 
 def from_weights(path: Path | None) -> Method:
-    weights, turn = load_weights(path or BUNDLED), threading.Lock()
+    weights, turn = load_weights(path or BUNDLED), threading.Semaphore(FRAMES_IN_FLIGHT)
     name = f"{path or 'the bundled weights'} ({weights.examples:,} examples)"
     if isinstance(weights.config, ColorNetworkConfig):
         network = ColorPredictor(weights)
@@ -48,7 +48,7 @@ def from_weights(path: Path | None) -> Method:
     predictor = Predictor(weights)
 
     def answer(frame: Labelled) -> Answer:
-        with turn:  # One call fills the machine.
+        with turn:
             result: Any = predictor(*frame.example[:3])
         return {"normals": result.normals, "depth": result.depth, "expected_error": result.expected_error_deg}
 

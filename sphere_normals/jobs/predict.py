@@ -22,7 +22,7 @@ from sphere_normals.io.outputs import Journal, write_array
 from sphere_normals.jobs.plan import chosen_products, claim, flat_name, plan_files
 from sphere_normals.jobs.products import Done, Product
 from sphere_normals.jobs.workers import CORES, each
-from sphere_normals.predictor import Predictor
+from sphere_normals.predictor import FRAMES_IN_FLIGHT, Predictor
 
 Record = dict[str, Any]  # What `meta.json` says of a frame.
 
@@ -81,7 +81,7 @@ def predict_capture(
     options: WriteOptions = WriteOptions(),
 ) -> Report:
     """Writes each frame's files, and `meta.json`. A bad frame does not stop the others, and a stopped run goes on."""
-    out, weights, network = Path(out), predictor.weights, threading.Lock()
+    out, weights, network = Path(out), predictor.weights, threading.Semaphore(FRAMES_IN_FLIGHT)
     products = chosen_products(predictor.task if isinstance(predictor, ColorPredictor) else "rgbd", options, capture)
     plan = plan_files(capture, products, out)
     meta = claim(capture, products, out, options)
@@ -91,7 +91,7 @@ def predict_capture(
         "trained_on": sorted({leg.data for leg in weights.legs}),
     }
     settings = [float(np.sum(leaf)) for leaf in jax.tree.leaves(weights.params)], capture.options, options
-    journal, claimed, kept = Journal(out / ".unfinished.jsonl"), threading.Event(), []
+    journal, claiming, claimed, kept = Journal(out / ".unfinished.jsonl"), threading.Lock(), threading.Event(), []
 
     def process(index: int) -> Record | InputError:
         shot, signature = capture.shots[index], _signature(capture.shots[index], settings)
@@ -108,11 +108,12 @@ def predict_capture(
                     if isinstance(predictor, ColorPredictor)
                     else predictor(*frame[:3])
                 )
-                if not claimed.is_set():  # From here on the folder is ours, even if the run is killed.
-                    write_json(out / "meta.json", meta)
-                    claimed.set()
         except InputError as fault:
             return fault
+        with claiming:
+            if not claimed.is_set():  # From here on the folder is ours, even if the run is killed.
+                write_json(out / "meta.json", meta)
+                claimed.set()
         for path, make in plan[index].items():
             if (content := make(Done(frame, result, options))) is not None:
                 write_array(path, content)
