@@ -21,6 +21,7 @@ def test_the_bundled_weights_are_small_and_say_what_they_learned_from(bundled):
 
 
 def test_weights_survive_a_round_trip(bundled, tmp_path):
+    """Opening the copy also checks the bundled parameters, which opening the original skips."""
     weights.save_weights(tmp_path / "w", bundled)
     again = weights.load_weights(tmp_path / "w")
     assert (again.config, again.legs) == (bundled.config, bundled.legs)

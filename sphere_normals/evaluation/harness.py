@@ -18,6 +18,7 @@ from sphere_normals.evaluation.config import PROTOCOLS, EvaluateConfig, Protocol
 from sphere_normals.evaluation.methods import Answer, Method, MissingPrediction, methods_of
 from sphere_normals.evaluation.report import Exhibit, write_report
 from sphere_normals.evaluation.scoring import SCORERS, Scored, Scorer, Sums, add, describe_targets
+from sphere_normals.io.checks import is_same_view
 from sphere_normals.io.files import whole_file, write_json
 from sphere_normals.io.images import resize_nearest
 from sphere_normals.io.outputs import claim_folder
@@ -41,8 +42,11 @@ def _case(frame: Labelled, methods: list[Method], protocol: Protocol, targets: s
     height, width = getattr(frame.example, SCORERS[methods[0].task].target).shape[:2]
     width, height = protocol.size or ((width, height) if width * height > 1 else frame.example.color.shape[1::-1])
     example: Any = on_grid(frame.example, width, height)
-    # A phone's small depth map goes to the method as it is.
-    given = frame._replace(example=example._replace(depth=min(example.depth, frame.example.depth, key=np.size)))
+    own = (
+        frame.example.depth
+    )  # A phone's small map goes to the method as it is, unless the protocol stretches the view.
+    as_it_is = own.size < width * height and is_same_view(own.shape, (height, width))
+    given = frame._replace(example=example._replace(depth=own) if as_it_is else example)
     answers = [{key: resize_nearest(x, width, height) for key, x in method.answer(given).items()} for method in methods]
 
     if protocol != Protocol(protocol.size):

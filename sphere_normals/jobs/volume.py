@@ -51,7 +51,7 @@ class Cloud:
             method,
             _ICP.ICPConvergenceCriteria(max_iteration=10),
         )
-        moved = np.abs((found.transformation - world_from_camera) @ np.append(points.mean(0), 1)).max()
+        moved = np.abs((found.transformation - world_from_camera) @ [*points.mean(0), 1]).max()
         turned = np.abs(found.transformation - world_from_camera)[:3, :3].max()
         return np.array(found.transformation) if moved < 6 * self._voxel and turned < 0.06 else world_from_camera
 

@@ -108,6 +108,11 @@ def test_protocols_score_their_own_pixels(protocol, pixels):
     assert evaluate(f"--baseline mean-normal --protocol {protocol}")["normals"]["pixels"] == pixels
 
 
+def test_a_protocol_may_stretch_frames_that_are_smaller_than_its_grid():
+    frame_folder(Path("data"), ["0"], labelled=True)
+    assert evaluate("--protocol matterport3d")["normals"]["median"] < 3
+
+
 def test_the_trivial_predictors_of_the_other_tasks():
     frame_folder(Path("data"), ["0"], labelled=True)
     share = 100 * np.mean(NORMALS[..., 2] < 0)
