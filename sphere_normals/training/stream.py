@@ -34,7 +34,7 @@ class Streams(NamedTuple):
     validation: Iterator[Batch] | None
 
 
-def _in_parts(local: Any, config: TrainConfig, mesh: Mesh) -> list[Any]:
+def in_parts(local: Any, config: TrainConfig, mesh: Mesh) -> list[Any]:
     """An accelerator takes a batch whole. A CPU takes one example a device at a time, which stays in its caches."""
     count = config.batch_size // mesh.size if jax.default_backend() == "cpu" else 1
     return [from_hosts(jax.tree.map(lambda x, i=i: np.split(x, count)[i], local), mesh, SHARDED) for i in range(count)]
@@ -78,7 +78,7 @@ def room_streams(config: TrainConfig, mesh: Mesh, cache_dir: Path, first_example
                     )  # A device must not wait in a collective while another renders.
                     cache.prepare(list(map(room_of, coming.tolist())))
                 rooms = jax.tree.map(lambda *x: np.stack(x), *(cache.load(room_of(n)) for n in numbers.tolist()))
-            parts = _in_parts((np.full_like(numbers, seed), numbers, rooms), config, mesh)
+            parts = in_parts((np.full_like(numbers, seed), numbers, rooms), config, mesh)
             yield Batch(list(map(examples, parts)), [f"room example {number}" for number in numbers])
 
     def drawn(number: int) -> int:
@@ -107,4 +107,4 @@ def frame_stream(config: TrainConfig, mesh: Mesh, frames: Frames, seed: int | No
     cut = Cut(pixels, factor * config.shape[0], factor * config.shape[1])
     pooled = _on_each_device(lambda example: shrink(example, factor), mesh) if factor > 1 else lambda part: part
     stream = batches(frames, cut, config.batch_size, seed, step, (jax.process_index(), jax.process_count()))
-    return (Batch(list(map(pooled, _in_parts(local, config, mesh))), names) for names, local in stream)
+    return (Batch(list(map(pooled, in_parts(local, config, mesh))), names) for names, local in stream)
