@@ -78,6 +78,7 @@ def _input(data: Path) -> None:
 
 def main(compiled: bool = False, rounds: int = 7) -> None:
     """`compiled` also tries torch.compile on the parts without loops, which takes minutes and a C++ compiler."""
+    start_jax(CONFIG.batch_size)  # The input pipeline runs as it does in training.
     with tempfile.TemporaryDirectory() as scratch:
         command("synthetic", "--count", 32, "--out", data := Path(scratch, "data"), module="data_prep")
         _input(data)
