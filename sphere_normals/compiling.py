@@ -1,5 +1,6 @@
 """What XLA must be told to run our programs well on a CPU. None of it changes a result."""
 
+import platform
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -15,10 +16,12 @@ _LEAN = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_cpu_prefer_vector_width": 512,
 }
-# YNNPACK for reductions alone: in JAX 0.10 its narrow convolutions leave all cores but one idle.
-FOR_PREDICTION = _LEAN | {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
-# In JAX 0.10 the older code generator takes half the time to compile a gradient, which then runs faster too.
-FOR_TRAINING = _LEAN | ({"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {})
+FOR_PREDICTION, FOR_TRAINING = dict(_LEAN), dict(_LEAN)
+if jax.__version_info__ < (0, 11) and platform.machine() in ("x86_64", "AMD64"):
+    # There YNNPACK's narrow convolutions leave all cores but one idle, so it gets the reductions alone.
+    FOR_PREDICTION["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_REDUCE"
+    # The older code generator compiles a gradient in half the time, and it runs faster too.
+    FOR_TRAINING["xla_cpu_use_fusion_emitters"] = False
 
 
 def stored(arrays: Tree) -> Tree:
