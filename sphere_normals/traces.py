@@ -14,11 +14,8 @@ from sphere_normals.compiling import FOR_PREDICTION
 from sphere_normals.io.files import write_whole
 
 Function = Callable[..., tuple[Any, ...]]  # From trees of arrays to arrays.
-
-
-@functools.cache
-def _source() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+# Read on import, so that it is the source that runs, whatever is edited later.
+_SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("[!.]*.py"))))).digest()
 
 
 def _traced(function: Function, config: object, *arguments: Any) -> tuple[jax.Array, ...]:
@@ -28,7 +25,7 @@ def _traced(function: Function, config: object, *arguments: Any) -> tuple[jax.Ar
     leaves, structure = jax.tree.flatten(arguments)
     shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
     facts = config, structure, shapes, jax.__version__, flax.__version__, jax.default_backend(), jax.config.values
-    path = Path(cache, "traces", hashlib.sha256(_source() + repr(facts).encode()).hexdigest())
+    path = Path(cache, "traces", hashlib.sha256(_SOURCE + repr(facts).encode()).hexdigest())
     try:
         trace = jax.export.deserialize(bytearray(path.read_bytes()))
     except Exception:  # Absent or damaged.

@@ -26,7 +26,7 @@ def test_a_trace_is_reused_until_something_that_shaped_it_changes(run, monkeypat
     assert run(3) and run(2, [1.0]) and not run(2)
     with jax.default_matmul_precision("highest"):
         assert run(2)
-    monkeypatch.setattr(traces, "_source", lambda: b"edited")
+    monkeypatch.setattr(traces, "_SOURCE", b"edited")
     assert run(2)
 
 

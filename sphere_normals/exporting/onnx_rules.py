@@ -126,9 +126,6 @@ def _gather(g: Any, equation: Any, x: Value, indices: Value) -> str:
         g("Gather", indices, _ints(indexed), axis=-1),
         (*numbers.operand_batching_dims, *indexed.values()),
     )
-    picks = [axis for axis in range(len(shape)) if axis not in numbers.offset_dims]
-    if len(leading) == 1 and picks == list(range(leading[0], leading[0] + len(picks))):
-        return g("Reshape", g("Gather", x, indices, axis=leading[0]), _ints(shape))  # Several times quicker.
     order = [*leading, *(axis for axis in range(len(_shape(equation, 0))) if axis not in leading)]
     picked = g(
         "GatherND",
@@ -136,7 +133,7 @@ def _gather(g: Any, equation: Any, x: Value, indices: Value) -> str:
         _cast(g, indices, np.int64),
         batch_dims=len(numbers.operand_batching_dims),
     )
-    places = [*picks, *numbers.offset_dims]
+    places = [*(axis for axis in range(len(shape)) if axis not in numbers.offset_dims), *numbers.offset_dims]
     return g("Transpose", g("Reshape", picked, _ints(shape[axis] for axis in places)), perm=np.argsort(places).tolist())
 
 

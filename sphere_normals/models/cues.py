@@ -6,11 +6,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from sphere_normals.compiling import stack_last
 from sphere_normals.geometry.camera import Camera, Rays
 from sphere_normals.geometry.filters import DOWN, RIGHT, shift
 from sphere_normals.geometry.planes import PlaneFit, fit_planes, invert
 from sphere_normals.geometry.pooling import fill_holes, mean_pool, pool_inverse_depth
-from sphere_normals.models.layers import Features, as_features, quarters
+from sphere_normals.models.layers import Features, quarters
 
 
 class Cues(NamedTuple):
@@ -47,7 +48,7 @@ def color_cues(color: Float[Array, "b h w 3"]) -> Float[Array, "b h/2 w/2 20"]:
     for axis in (RIGHT, DOWN):
         ahead = shift(level, 1, axis)
         steps.append(_squash(jnp.where(ahead > 0, 30 * (ahead - level) / (ahead + level), 0)))
-    return as_features(quarters([4 * grey - 2, 3 * (red - green) / level, 3 * (blue - green) / level, *steps]))
+    return stack_last(quarters([4 * grey - 2, 3 * (red - green) / level, 3 * (blue - green) / level, *steps]))
 
 
 def depth_cues(inverse_depth: Float[Array, "b h w"], camera: Camera) -> Cues:
@@ -64,7 +65,7 @@ def depth_cues(inverse_depth: Float[Array, "b h w"], camera: Camera) -> Cues:
     slopes = _slope(fine, RIGHT, rays.right.x), _slope(fine, DOWN, rays.down.y)
     jumps = _squash(0.05 * jnp.hypot(*slopes))
     half_log_depth = mean_pool(log_depth, 2)
-    cells = as_features(
+    cells = stack_last(
         [
             *quarters([1 - measured, *map(_squash, slopes), jumps]),
             *_describe(fits[1], half),
@@ -81,5 +82,5 @@ def depth_cues(inverse_depth: Float[Array, "b h w"], camera: Camera) -> Cues:
         _squash(_slope(filled, DOWN, quarter_rays.down.y) / 2),
         100 * quarter_rays.right.x - 1.5,
     ]
-    features = [cells, as_features(wide)]
+    features = [cells, stack_last(wide)]
     return Cues(features, fits, rays, measured, log_depth, scale)

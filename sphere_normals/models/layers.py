@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from sphere_normals.compiling import stack_last, stored
+from sphere_normals.compiling import stored
 
 Features = Float[Array, "b h w c"]
 Map = Float[Array, "b h w"]
@@ -22,10 +22,6 @@ def depth_to_space(x: Float[Array, "b h w 4*c"]) -> Float[Array, "b 2*h 2*w c"]:
     batch, height, width, channels = x.shape
     x = x.reshape(batch, height, width, 2, channels // 2).swapaxes(2, 3)
     return x.reshape(batch, 2 * height, 2 * width, channels // 4)
-
-
-def as_features(maps: Sequence[Float[Array, "b h w"]]) -> Features:
-    return stack_last(maps)
 
 
 def quarters(maps: Sequence[Map]) -> list[Float[Array, "b h/2 w/2"]]:

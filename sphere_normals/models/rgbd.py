@@ -8,13 +8,14 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from sphere_normals.cgsa import cgsa
+from sphere_normals.compiling import stack_last
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.pooling import mean_pool
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.cues import Cues, color_cues, depth_cues
 from sphere_normals.models.heads import DepthHead, Maps, NormalHead
-from sphere_normals.models.layers import Context, Down, Features, Map, MutualFusion, Residual, Up, as_features
+from sphere_normals.models.layers import Context, Down, Features, Map, MutualFusion, Residual, Up
 
 _FIRST_CGSA_LEVEL = 2  # Stride 8: the search is quadratic in positions.
 _TRUSTED_CELL = 0.8  # A cell whose pixels have this mean confidence is trusted outright.
@@ -73,7 +74,7 @@ class DepthEncoder(nn.Module):
                 logit, confidence = self._confidence(levels, cues.measured)
             if level >= _FIRST_CGSA_LEVEL and self.config.cgsa:
                 # Among patches that look alike the nearer is likelier to lie on the same surface.
-                place = as_features([mean_pool(part, 2 << level) for part in cues.rays.direction.parts[:2]])
+                place = stack_last([mean_pool(part, 2 << level) for part in cues.rays.direction.parts[:2]])
                 keys = jnp.concatenate([nn.standardize(color), 30 * place], -1)
                 repaired = cgsa(keys, x, pool_confidence(confidence, 2 << level)[..., None])
                 x += nn.Dense(width, use_bias=False, name=f"repair{level}")(repaired - x)
