@@ -80,12 +80,11 @@ def _run(line: list[str], environment: dict[str, str]) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss / _MEGABYTE)
 
 
-def command(*arguments: object, module: str = "sphere_normals", **environment: str) -> Cost:
+def command(*arguments: object, module: str = "sphere_normals") -> Cost:
     """Runs a command of ours from a cold start."""
+    line = [sys.executable, "-m", module, *map(str, arguments)]
     with _small_process() as process:
-        return process.submit(
-            _run, [sys.executable, "-m", module, *map(str, arguments)], os.environ | environment
-        ).result()
+        return process.submit(_run, line, dict(os.environ)).result()
 
 
 def print_table(rows: Iterable[Iterable[object]]) -> None:

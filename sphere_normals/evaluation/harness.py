@@ -42,9 +42,8 @@ def _case(frame: Labelled, methods: list[Method], protocol: Protocol, targets: s
     height, width = getattr(frame.example, SCORERS[methods[0].task].target).shape[:2]
     width, height = protocol.size or ((width, height) if width * height > 1 else frame.example.color.shape[1::-1])
     example: Any = on_grid(frame.example, width, height)
-    own = (
-        frame.example.depth
-    )  # A phone's small map goes to the method as it is, unless the protocol stretches the view.
+    # A phone's small map goes to the method as it is, unless the protocol stretches the view.
+    own = frame.example.depth
     as_it_is = own.size < width * height and is_same_view(own.shape, (height, width))
     given = frame._replace(example=example._replace(depth=own) if as_it_is else example)
     answers = [{key: resize_nearest(x, width, height) for key, x in method.answer(given).items()} for method in methods]

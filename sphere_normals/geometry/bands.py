@@ -56,6 +56,8 @@ def in_bands(work: Callable[[Any, Any, tuple[Taps, Taps]], Any], coarse: Any, fi
     height, width = jax.tree.leaves(fine)[0].shape[1:3]
     available, least = jax.tree.leaves(coarse)[0].shape[1], min(-(-height * width // _BAND_PIXELS), height)
     count = min(range(least, min(2 * least, height + 1)), key=lambda count: -height % count)  # Padding costs a copy.
+    if count == 1:
+        return work(coarse, fine, linear_taps(height, step, available))
     spare = -height % count
     above, below = jax.tree.map(lambda x: x.reshape(count, -1), linear_taps(height + spare, step, available))
     first = above.place[:, :1]
@@ -68,8 +70,6 @@ def in_bands(work: Callable[[Any, Any, tuple[Taps, Taps]], Any], coarse: Any, fi
     def join(bands: Array) -> Array:
         return bands.swapaxes(0, 1).reshape(bands.shape[1], -1, *bands.shape[3:])[:, :height]
 
-    if count == 1:
-        return work(coarse, fine, linear_taps(height, step, available))
     bands = (
         jax.tree.map(lambda image: take_rows(image, needed).swapaxes(0, 1), coarse),
         jax.tree.map(cut, fine),
