@@ -20,6 +20,11 @@ def tempered_angle_loss(angle: Map, expected: Map) -> Map:
     return angle * jax.lax.rsqrt(jax.lax.stop_gradient(expected) + 0.1)
 
 
+def example_weight(loss: Float[Array, "b h w"]) -> Float[Array, "b 1 1"]:
+    """Falls as an example's mean loss grows. Else the worst tenth makes three quarters of the gradient's noise."""
+    return 0.5 / (0.2 + jax.lax.stop_gradient(loss).mean((1, 2), keepdims=True))
+
+
 def calibration_loss(angle: Map, expected: Map) -> Map:
     """The negative log likelihood of an exponential law, which is least when `expected` is the mean angle."""
     expected += 1e-3

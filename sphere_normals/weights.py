@@ -13,10 +13,11 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from sphere_normals.errors import InputError
 from sphere_normals.io.files import reading, write_whole
 from sphere_normals.io.remote import fetch
+from sphere_normals.migrations import migrated
 from sphere_normals.models.config import AnyNetworkConfig, network_config
 from sphere_normals.models.initial import initial_params
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED = Path(__file__).with_name("fast.safetensors")
 _HEADER = "sphere-normals"
 
@@ -62,10 +63,10 @@ def load_weights(path: Path) -> Weights:
         if _HEADER not in metadata:
             raise InputError(f"{path}: not a sphere-normals weights file")
         header = json.loads(metadata[_HEADER])
-        if header["format_version"] != FORMAT_VERSION:
+        if header["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"{path}: weights of format {header['format_version']} need a newer sphere-normals")
         config = network_config(header["config"])
-        legs = tuple(Leg(**leg) for leg in header["legs"])
+        legs, arrays = tuple(Leg(**leg) for leg in header["legs"]), migrated(arrays, config)
 
     if path != BUNDLED:  # Tracing the network takes half a second, and a test has checked that file.
         _check_parameters(path, arrays, config)

@@ -42,3 +42,10 @@ def test_the_edge_loss_is_pytorchs_weighted_cross_entropy():
     arrays = (torch.tensor(x) for x in (logit, edge * 1.0, np.where(edge, 0.9, 0.1)))
     expected = torch.nn.functional.binary_cross_entropy_with_logits(*arrays, reduction="none")
     np.testing.assert_allclose(losses.balanced_edge_loss(logit, edge, np.ones_like(edge)), expected, rtol=1e-5)
+
+
+def test_an_examples_weight_depends_on_its_own_loss_alone():
+    """So a batch gives the same gradient however it is shared among devices."""
+    loss = np.float32([[[0.1, 0.5]], [[0.8, 2.8]]])
+    np.testing.assert_allclose(losses.example_weight(loss).ravel(), [1, 0.25], 1e-6)
+    np.testing.assert_allclose(losses.example_weight(loss[1:]).ravel(), [0.25], 1e-6)

@@ -46,8 +46,8 @@ def test_cut_foreign_and_newer_files_are_refused(tmp_path):
     files = {
         "cannot be read": weights.BUNDLED.read_bytes()[:-100],
         "not a sphere-normals": safetensors.numpy.save({"x": np.zeros(1)}),
-        "format 2 need a newer": safetensors.numpy.save(
-            {"x": np.zeros(1)}, {"sphere-normals": '{"format_version": 2}'}
+        "format 3 need a newer": safetensors.numpy.save(
+            {"x": np.zeros(1)}, {"sphere-normals": '{"format_version": 3}'}
         ),
     }
     for message, content in files.items():

@@ -37,7 +37,7 @@ def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 1, se
     stems = [f"{index:06}" for index in range(count)]
     meta = claim_folder(out, "render", (*_IMAGES, "intrinsics", "intrinsics.txt"))
     settings = asdict(config) | {"seed": seed, "sensor": sensor}
-    if meta.setdefault("settings", settings) != settings:
+    if asdict(RenderConfig()) | meta.setdefault("settings", settings) != settings:  # An unnamed one has its default.
         raise InputError(f"{out}: holds rooms rendered with other settings, {meta['settings']}; choose another --out")
     keys = jax.vmap(lambda index: room_key(seed, index))(np.arange(count))
     kinds = jax.vmap(lambda key: sensor_kind(key, sensor))(keys).tolist()

@@ -39,7 +39,7 @@ def _as_angle(logit: Map) -> Map:
     return jnp.pi / 2 * nn.sigmoid(logit - 2)
 
 
-def _two_rounds(right: Map, down: Map, damping: Map | float) -> tuple[Gates, Gates]:
+def _two_rounds(right: Map, down: Map, damping: Map) -> tuple[Gates, Gates]:
     """Gates from logits, and the same gates with a shorter reach."""
     gates = Gates(nn.sigmoid(3 * right), nn.sigmoid(3 * down))
     return gates, Gates(gates.right * damping, gates.down * damping)
@@ -49,6 +49,7 @@ class Normals(NamedTuple):
     final: Vec3
     direct: Vec3  # The spherical head's own answer, before plane fits are blended in.
     expected_error: Map  # Radians.
+    features: Features  # What the head read them from.
 
 
 class NormalHead(nn.Module):
@@ -73,7 +74,7 @@ class NormalHead(nn.Module):
         x = jnp.concatenate([x, nn.relu(detail)], -1)
         direct = self._direct(x, cues.rays.direction)
         if not self.refine:
-            return Normals(direct, direct, _as_angle(Maps(1, name="error")(x)[0]))
+            return Normals(direct, direct, _as_angle(Maps(1, name="error")(x)[0]), x)
         *votes, right, down, reach, sureness, error = Maps(len(cues.fits) + 5, name="mixing")(x)
         blend = direct
         for fit, vote in zip(cues.fits, votes, strict=True):
@@ -91,19 +92,20 @@ class NormalHead(nn.Module):
         doubts = jax.lax.stop_gradient((1 - mean.dot(mean), 1 - final.dot(direct)))
         gains = self.param("doubt_gains", nn.initializers.constant(0.05), (len(doubts),))
         error += sum(gain * (jnp.log(jnp.abs(doubt) + 1e-4) + 4) for gain, doubt in zip(gains, doubts, strict=True))
-        return Normals(final, direct, _as_angle(error))
+        return Normals(final, direct, _as_angle(error), x)
 
 
 class DepthHead(nn.Module):
     """Log depth: measurements and the decoder's guesses, carried along the normals up to learned jumps."""
 
     @nn.compact
-    def __call__(self, x: Features, cues: Cues, normal: Vec3) -> Map:
-        change, trust, daring, right, down = Maps(5, name="mixing")(x)
+    def __call__(self, x: Features, cues: Cues, normals: Normals) -> Map:
+        x = jnp.concatenate([x, normals.features], -1)  # A jump in depth lies where those have placed an edge.
+        change, trust, daring, right, down, reach = Maps(6, name="mixing")(x)
         measured, guessed = cues.measured * _positive(2 * trust), _positive(2 * daring - 4)
         weight = measured + guessed
-        slopes = slopes_from_normal(jax.lax.stop_gradient(normal), cues.rays)
-        rounds = _two_rounds(right + 0.3, down + 0.3, 0.75)
+        slopes = slopes_from_normal(jax.lax.stop_gradient(normals.final), cues.rays)
+        rounds = _two_rounds(right + 0.3, down + 0.3, 3 / (3 + _positive(-3 * reach)))
         log_depth = gated_integral(cues.log_depth + jnp.tanh(change / 4) * guessed / weight, weight, slopes, *rounds)
         # Integrating a surface seen edge on must not run off to infinity.
         return cues.log_depth + 2 * jnp.tanh((log_depth - cues.log_depth) / 2)

@@ -119,6 +119,6 @@ class RGBDNetwork(nn.Module):
         levels, logit, confidence = DepthEncoder(self.config, name="depth_encoder")(cues, colors)
         normal_features, depth_features = Decoders(self.config, name="decoders")(levels)
         normals = NormalHead(self.config.head, self.config.refine, name="normal_head")(normal_features, colors[0], cues)
-        depth = cues.scale * jnp.exp(DepthHead(name="depth_head")(depth_features, cues, normals.final))
+        depth = cues.scale * jnp.exp(DepthHead(name="depth_head")(depth_features, cues, normals))
         doubtful = (pool_confidence(confidence, 2 << _FIRST_CGSA_LEVEL) < 1).mean((1, 2))
         return Estimate(normals.final, normals.direct, depth, normals.expected_error, logit, confidence, doubtful)

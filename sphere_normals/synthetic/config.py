@@ -22,6 +22,8 @@ class RenderConfig:
     """Reflections a path, where path traced."""
     views: int = 96
     """Cameras tried in each room. The one that sees the most objects is kept, so fewer give barer pictures."""
+    halls: float = 0.0
+    """The share of rooms that are open-plan halls, up to 12 m long."""
 
     def __post_init__(self) -> None:
         require_range("width", self.width, 16, 2048)
@@ -29,3 +31,4 @@ class RenderConfig:
         require_range("samples", self.samples, 1, 65536)
         require_range("bounces", self.bounces, 1, 64)
         require_range("views", self.views, 1, 1024)
+        require_range("halls", self.halls, 0, 1)

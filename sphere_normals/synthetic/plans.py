@@ -181,5 +181,20 @@ PLANS = {
         _shelves(Place.WALL, (props.book_row, props.packet), 7),
         Item((props.tall_plant, fixtures.coats, furniture.wardrobe), Place.WALL, 3),
     )),
+    "hall": Plan((5, 12), (Finish.CARPET, Finish.TILE, Finish.PLANKS), _PAINTED, _room(
+        Item((furniture.dining_table,), Place.MIDDLE, 4, children=[
+            Item(_CHAIRS, Place.AROUND, 5, alike=True), _strewn(_DISHES, 2),
+        ]),
+        Item((furniture.sofa,), Place.WALL, 2),
+        _desk(Place.MIDDLE),
+        Item((furniture.desk,), Place.MIDDLE, 3, children=[
+            Item((props.monitor,), Place.ON, 2), Item((furniture.office_chair,), Place.AROUND),
+        ]),
+        Item((furniture.sofa, furniture.bookshelf, furniture.counter, furniture.wardrobe), Place.MIDDLE, 4),
+        Item((furniture.sideboard, furniture.bookshelf, furniture.counter, furniture.wardrobe), Place.WALL, 6),
+        Item((fixtures.door, fixtures.whiteboard, fixtures.pillar), Place.WALL, 6),
+        Item((props.tall_plant, props.tall_plant, furniture.armchair, fixtures.pillar), Place.FLOOR, 10),
+        Item((furniture.person, props.carton), Place.FLOOR, 4, chance=0.5),
+    )),
 }
 # fmt: on

@@ -85,7 +85,7 @@ def room_key(seed: int | Array, index: int | Array) -> PRNGKeyArray:
 
 def stage(key: PRNGKeyArray, config: RenderConfig) -> tuple[Scene, View]:
     """The room and the camera of `render`. They depend neither on the quality nor, at one aspect, on the size."""
-    room = random_room(jax.random.fold_in(key, 0), lamps_on=config.quality != "outdoor")
+    room = random_room(jax.random.fold_in(key, 0), lamps_on=config.quality != "outdoor", halls=config.halls)
     return room.scene, choose_view(jax.random.fold_in(key, 1), room, config.width, config.height, config.views)
 
 

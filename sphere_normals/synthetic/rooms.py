@@ -124,11 +124,12 @@ def _lights(shapes: Shapes, materials: Materials, sky: Vec3, opening: tuple[Arra
     return Lights(boxes, intensity, share / share.sum())
 
 
-def random_room(key: PRNGKeyArray, lamps_on: bool = True) -> Room:
-    """A living room, bedroom, kitchen, bathroom or office. The lamps' state changes nothing else."""
+def random_room(key: PRNGKeyArray, lamps_on: bool = True, halls: float = 0) -> Room:
+    """A hall with the chance `halls`, and else any other of `PLANS`. The lamps' state changes nothing else."""
     keys = iter(jax.random.split(key, 9))
     all_models, all_slots = jax.tree.map(jnp.asarray, catalogue())
-    kind = jax.random.randint(next(keys), (), 0, len(PLANS))
+    hall, is_hall = len(PLANS) - 1, jax.random.uniform(jax.random.fold_in(key, 9)) < halls
+    kind = jnp.where(is_hall, hall, jax.random.randint(next(keys), (), 0, hall))
     shortest, longest = jnp.array([plan.side for plan in PLANS.values()])[kind]
     size = jax.random.uniform(
         next(keys), (3,), minval=jnp.array([shortest / 2] * 2 + [2.45]), maxval=jnp.array([longest / 2] * 2 + [3.1])

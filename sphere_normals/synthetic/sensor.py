@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.filters import DOWN, RIGHT, Gates, gated_mean, shift
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.vector import Vec3
@@ -39,13 +40,16 @@ class Sensor(NamedTuple):
     sparse: Array  # The share of pixels that are interpolated rather than measured.
     flying: Array  # The share of outline pixels that land between the two surfaces.
     outliers: Array  # How readily a weak return gives a wrong depth.
-    baseline: Array  # Metres to the projector, whose shadows are holes.
+    baseline: Array  # Metres sideways to the projector, whose shadows are holes.
+    rise: Array  # Metres up or down to the colour camera, which sees behind things that hide a surface from the sensor.
     fragility: Array  # How readily weak returns are lost.
     outline_holes: Array
+    gap: Array  # How wide those are.
     nearest: Array  # Metres.
     reach: Array  # Metres.
     cracks: Array  # Gaps left by warping depth into the colour camera.
     borders: Array  # The chance that a side of the frame is dead.
+    aperture: Array  # The chance that the field of view is round, and misses the frame's corners.
     misalignment: Array  # Of the colour image.
 
 
@@ -55,7 +59,7 @@ _ANY: Ranges = {
     "fatten": (-0.5, 1.5), "window": (0.2, 1.2), "bleed": (0, 0), "guided": (0, 0), "sparse": (0, 0),
     "flying": (0, 0.15), "outliers": (-1, 0.4), "baseline": (0, 0), "fragility": (0.5, 1.25),
     "outline_holes": (-0.3, 0.8), "nearest": (0.1, 0.8), "reach": (3.5, 12), "cracks": (0, 0),
-    "borders": (0.45, 0.45), "misalignment": (0.15, 3),
+    "borders": (0.45, 0.45), "misalignment": (0.15, 3), "rise": (-0.08, 0.03), "gap": (-1, 2), "aperture": (0, 0),
 }  # fmt: skip
 _KINDS: dict[SensorKind, Ranges] = {
     "structured-light": {"stripes": (-0.3, 0.8), "step": (-0.001, 0.004), "baseline": (0.02, 0.08)},
@@ -69,13 +73,14 @@ _KINDS: dict[SensorKind, Ranges] = {
         "noise": (1.5e-4, 2.5e-3), "grain": (0.2, 1.5), "falloff": (0.5, 1.7), "ragged": (0.1, 0.7),
         "fatten": (-1, 1), "window": (0.2, 2), "flying": (0, 0.9), "baseline": (-0.02, 0.06), "cracks": (-0.2, 0.2),
         "fragility": (0.6, 1.35), "reach": (3, 8), "borders": (0.15, 0.15), "misalignment": (0.15, 2.5),
+        "rise": (-0.04, 0.07), "aperture": (0.25, 0.25),
     },
     "phone-lidar": {
         "noise": (1e-4, 6e-4), "grain": (1.5, 4), "falloff": (0.7, 1.3), "ripple": (0.5, 2.5),
         "jitter": (0, 0), "ragged": (0, 0.3), "fatten": (-1, 0.5), "window": (1, 3.5), "bleed": (0.15, 0.9),
         "guided": (1, 6), "sparse": (0.3, 0.9), "flying": (0.7, 1), "outliers": (0, 0), "fragility": (-3, 1),
         "outline_holes": (-4, 0.8), "reach": (15, 30), "nearest": (0, 0), "borders": (0, 0),
-        "misalignment": (0.1, 0.5),
+        "misalignment": (0.1, 0.5), "rise": (0, 0),
     },
 }  # fmt: skip
 _TRAITS = Traits(_ANY, [_KINDS[kind] for kind in SENSOR_KINDS], ("noise", "grain", "window", "reach", "misalignment"))
@@ -152,13 +157,21 @@ def _disturb(key: PRNGKeyArray, sensor: Sensor, seen: Array, weakness: Array, pi
     return jnp.where(sensor.step > 0, jnp.round(seen / (sensor.step + 1e-9)) * sensor.step, seen)
 
 
-def _hidden(key: PRNGKeyArray, sensor: Sensor, seen: Array, focal: Array, pixel: float) -> Bool[Array, "h w"]:
-    """Holes that come from the rig: the projector's shadows, cracks, and dead borders."""
-    dice = jax.random.uniform(key, (14,))
+def shadows(disparity: Float[Array, "h w"], axis: int, onward: Bool[Array, ""]) -> Bool[Array, "h w"]:
+    """What a second viewpoint, from which pixels move by `disparity` along the axis or against it, cannot see."""
+    moved = jnp.indices(disparity.shape, jnp.float32)[axis] + jnp.where(onward, disparity, -disparity)
+    overtaken = jax.lax.cummax(moved, axis) > moved + 0.5, jax.lax.cummin(moved, axis, reverse=True) < moved - 0.5
+    return jnp.where(onward, *overtaken)
+
+
+def _hidden(key: PRNGKeyArray, sensor: Sensor, seen: Array, camera: Camera, pixel: float) -> Bool[Array, "h w"]:
+    """Holes that come from the rig: shadows, cracks, dead borders and dead corners."""
+    dice, focal = jax.random.uniform(key, (17,)), jnp.asarray(camera.matrix)[0, 0]
     row, column = jnp.indices(seen.shape, jnp.float32)
-    projected = column + jnp.where(dice[0] < 0.5, 1, -1) * sensor.baseline * focal * seen
-    hidden = (jax.lax.cummax(projected, 1) > projected + 0.5) & (dice[0] < 0.5)
-    hidden |= (jax.lax.cummin(projected, 1, reverse=True) < projected - 0.5) & (dice[0] >= 0.5)
+    hidden = shadows(sensor.baseline * focal * seen, 1, dice[0] < 0.5)
+    hidden |= shadows(sensor.rise * focal * seen, 0, dice[14] < 0.5)
+    ray = camera.rays().direction
+    hidden |= (dice[15] < sensor.aperture) & (jnp.hypot(ray.x, ray.y) * focal > (135 + 50 * dice[16]) * pixel)
 
     height, width = seen.shape
     radial = 1 + 3 * dice[1] * ((row / height - 0.4) ** 2 + (column / width - 0.5) ** 2)
@@ -186,6 +199,8 @@ def measure(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, pixel: float) -
 
     seen = _disturb(next(keys), sensor, seen, weakness, pixel)
 
-    lost = (weakness * sensor.fragility > 0.9) | (outline & (jax.nn.sigmoid(1.7 * other_luck) < sensor.outline_holes))
-    lost |= _hidden(next(keys), sensor, sharp, jnp.asarray(clean.camera.matrix)[0, 0], pixel) | (sharp == 0)
+    near_outline = outline | (blur(outline * 1.0, sensor.gap * pixel, sensor.gap * pixel) > 0.12)
+    lost = near_outline & (jax.nn.sigmoid(1.7 * other_luck) < sensor.outline_holes)
+    lost |= weakness * sensor.fragility > 0.9
+    lost |= _hidden(next(keys), sensor, sharp, clean.camera, pixel) | (sharp == 0)
     return jnp.where(lost | (seen < 1 / 60) | (seen * sensor.nearest > 1), 0, jnp.round(invert(seen), 3))

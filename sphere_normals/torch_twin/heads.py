@@ -21,7 +21,7 @@ def _as_angle(logit: Map) -> Map:
     return math.pi / 2 * (logit - 2).sigmoid()
 
 
-def _passes(right: Map, down: Map, damping: Map | float) -> list[tuple[Map, int]]:
+def _passes(right: Map, down: Map, damping: Map) -> list[tuple[Map, int]]:
     right, down = (3 * right).sigmoid(), (3 * down).sigmoid()
     return [(right, RIGHT), (down, DOWN), (right * damping, RIGHT), (down * damping, DOWN)]
 
@@ -47,12 +47,12 @@ class NormalHead(nn.Module):
         (first, second, third), ring = g.chart(self.form, ray), elevation.cos()
         return first * (azimuth.cos() * ring) + second * (azimuth.sin() * ring) + third * elevation.sin()
 
-    def forward(self, x: Features, color: Features, cues: Cues) -> tuple[Vectors, Vectors, Map]:
-        """The final normal, the head's own, and the expected error."""
+    def forward(self, x: Features, color: Features, cues: Cues) -> tuple[Vectors, Vectors, Map, Features]:
+        """The final normal, the head's own, the expected error, and the features that they came from."""
         x = torch.cat([x, self.detail(torch.cat([x, cues.features[0], color], -1)).relu_()], -1)
         blend = direct = self._direct(x, cues.rays.direction)
         if not self.refine:
-            return direct, direct, _as_angle(self.error(x)[0])
+            return direct, direct, _as_angle(self.error(x)[0]), x
         *votes, right, down, reach, sureness, error = self.mixing(x)
         for fit, vote in zip(cues.fits, votes, strict=True):
             offer = g.repeat(fit.normal * fit.support**2, vote.shape[-1] // fit.support.shape[-1])
@@ -67,16 +67,16 @@ class NormalHead(nn.Module):
         final = g.face_camera(mean, cues.rays.direction)
         with torch.no_grad():
             doubts = (torch.stack([1 - g.dot(mean, mean), 1 - g.dot(final, direct)]).abs() + 1e-4).log() + 4
-        return final, direct, _as_angle(error + (self.doubt_gains[:, None, None, None] * doubts).sum(0))
+        return final, direct, _as_angle(error + (self.doubt_gains[:, None, None, None] * doubts).sum(0)), x
 
 
 class DepthHead(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.mixing = Maps(width, 5)
+        self.mixing = Maps(width, 6)
 
     def forward(self, x: Features, cues: Cues, normal: Vectors) -> Map:
-        change, trust, daring, right, down = self.mixing(x)
+        change, trust, daring, right, down, reach = self.mixing(x)
         guessed = _positive(2 * daring - 4)
         weight = cues.measured * _positive(2 * trust) + guessed
         value = cues.log_depth + (change / 4).tanh() * guessed / weight
@@ -85,7 +85,7 @@ class DepthHead(nn.Module):
         facing = (-g.dot(normal, rays.direction)).clamp(min=0.05)
         slopes = {RIGHT: g.dot(normal, rays.right) / facing, DOWN: g.dot(normal, rays.down) / facing}
         climbs = {axis: slope.cumsum(axis) - slope / 2 for axis, slope in slopes.items()}
-        for gate, axis in _passes(right + 0.3, down + 0.3, 0.75):
+        for gate, axis in _passes(right + 0.3, down + 0.3, 3 / (3 + _positive(-3 * reach))):
             weight, total = g.spread_along(torch.stack([weight, weight * (value - climbs[axis])]), gate, axis)
             value = total / weight + climbs[axis]
         return cues.log_depth + 2 * ((value - cues.log_depth) / 2).tanh()

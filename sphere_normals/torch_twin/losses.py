@@ -44,11 +44,14 @@ def rgbd_losses(
     else:
         temper = (expected.detach() + 0.1).rsqrt() * known
         maps = {"normal": angle * temper, "direct": 0.15 * g.angular_distance(estimate.direct_normals, target) * temper}
-    maps["calibration"] = 0.05 * (angle.detach() / (expected + 1e-3) + (expected + 1e-3).log()) * known
-
     scaled = has_depth & (estimate.depth > 0)
     error = (torch.where(scaled, estimate.depth, 1) / target_depth).log().abs()
     maps["depth"] = (0.5 * ((1 + error / 0.02).sqrt() - 1) + 3 * error) * torch.where(measured, 0.4, 0.8) * scaled
+    if normal_loss != "paper":
+        weight = 0.5 / (0.2 + (maps["normal"] + maps["depth"]).detach().mean((1, 2), keepdim=True))
+        maps = {name: weight * values for name, values in maps.items()}
+
+    maps["calibration"] = 0.05 * (angle.detach() / (expected + 1e-3) + (expected + 1e-3).log()) * known
     deserved, logit = ((0.03 - (depth / target_depth - 1).abs()) / 0.02).clamp(0, 1), estimate.confidence_logit
     maps["confidence"] = 0.1 * (functional.softplus(logit) - deserved * logit) * (has_depth & measured)
     return {name: values.mean() for name, values in maps.items()}

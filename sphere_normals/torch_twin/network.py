@@ -125,7 +125,7 @@ class RGBDNetwork(nn.Module):
         super().__init__()
         self.config = config
         self.color_encoder, self.depth_encoder = ColorEncoder(config.color_widths), DepthEncoder(config, attention)
-        self.decoders, self.depth_head = Decoders(config), DepthHead(config.depth_widths[0])
+        self.decoders, self.depth_head = Decoders(config), DepthHead(config.depth_widths[0] + 2 * config.widths[0])
         self.normal_head = NormalHead(config.widths[0], config.color_widths[0], config.head, config.refine)
 
     def forward(self, color: Float[Tensor, "b h w 3"], depth: Map, matrix: Float[Tensor, "b 3 3"]) -> Estimate:
@@ -135,6 +135,6 @@ class RGBDNetwork(nn.Module):
         colors = self.color_encoder(seen)
         levels, logit, confidence = self.depth_encoder(cues, colors)
         normal_features, depth_features = self.decoders(levels)
-        normals, direct, error = self.normal_head(normal_features, colors[0], cues)
-        completed = cues.scale * self.depth_head(depth_features, cues, normals).exp()
+        normals, direct, error, detail = self.normal_head(normal_features, colors[0], cues)
+        completed = cues.scale * self.depth_head(torch.cat([depth_features, detail], -1), cues, normals).exp()
         return Estimate(normals, direct, completed, error, logit, confidence, cues.rays.direction)

@@ -12,7 +12,7 @@ from sphere_normals.synthetic.config import RenderConfig
 @dataclass(frozen=True)
 class TrainConfig:
     network: AnyNetworkConfig = NetworkConfig()
-    render: RenderConfig = RenderConfig("training", 320, 240, views=4)
+    render: RenderConfig = RenderConfig("training", 320, 240, views=4, halls=0.3)
     data: Path | None = None
     """A data set from data_prep or a labelled frame folder, instead of rendered rooms."""
     split: str | None = None

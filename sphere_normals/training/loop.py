@@ -18,6 +18,7 @@ from sphere_normals.data.sources import Frames, open_frames
 from sphere_normals.errors import InputError
 from sphere_normals.io import remote
 from sphere_normals.io.progress import progress_bar
+from sphere_normals.migrations import migrated
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.log import Log, headline, means_of
 from sphere_normals.training.run_folder import RunFolder, settings_of
@@ -116,7 +117,7 @@ def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> 
         step, legs, log = run.latest_step, run.earlier_legs, Log(run.path, run.latest_step)
         if step:
             print(f"resuming from step {step}", flush=True)
-            state = run.restore(state)
+            state = migrated(run.restore(state), config.network)
     state, *counts = _from_first_process((state, step, sum(leg.examples for leg in legs)))
     state, (step, earlier) = from_hosts(state, mesh, REPLICATED), map(int, counts)
 

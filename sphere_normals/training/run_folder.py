@@ -18,7 +18,7 @@ from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.step import State
 from sphere_normals.weights import Leg
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAY_CHANGE = ("steps", "decay_steps", "learning_rate", "save_every", "validation_examples", "precision")
 _PLACES = ("start_from", "imagenet", "validation_data")
 _WHOLE = "commit_success.txt"  # A bucket cannot rename a folder, so this is copied last.
@@ -50,11 +50,12 @@ class RunFolder:
         if record.exists():
             with reading(record, "a run's settings", KeyError, TypeError):
                 stored = json.loads(record.read_bytes())
-                if stored["format_version"] != FORMAT_VERSION:
+                if stored["format_version"] not in range(1, FORMAT_VERSION + 1):
                     raise InputError(f"{path}: a run of format {stored['format_version']} needs a newer sphere-normals")
                 # A setting that the file does not name has its default.
                 old = settings_of(TrainConfig()) | stored["settings"]
                 old["network"] = _as_json(asdict(network_config(old["network"])))
+                old["render"] = settings["render"] | old["render"]  # But a run goes on in today's rooms.
                 self.earlier_legs = tuple(Leg(**leg) for leg in stored["earlier_legs"])
             changed = [key for key in settings if key not in _MAY_CHANGE and settings[key] != old[key]]
             if earlier_legs is not None and earlier_legs != self.earlier_legs:

@@ -88,15 +88,14 @@ def rgbd_terms(estimate: Estimate, batch: Any, head: str, normal_loss: str) -> d
             "normal": losses.tempered_angle_loss(angle, estimate.expected_error),
             "direct": 0.15 * losses.tempered_angle_loss(direct, estimate.expected_error),
         }
-    maps = {name: (values, known) for name, values in normal.items()} | {
-        "calibration": (0.05 * losses.calibration_loss(angle, estimate.expected_error), known),
-        "depth": (losses.depth_loss(depth, target_depth) * jnp.where(measured, 0.4, 0.8), scaled),
-        "confidence": (
-            0.1 * losses.confidence_loss(estimate.confidence_logit, batch.depth, target_depth),
-            has_depth & measured,
-        ),
+    errors = {name: jnp.where(known, values, 0) for name, values in normal.items()}
+    errors["depth"] = jnp.where(scaled, losses.depth_loss(depth, target_depth) * jnp.where(measured, 0.4, 0.8), 0)
+    weight = 1.0 if normal_loss == "paper" else losses.example_weight(errors["normal"] + errors["depth"])
+    trust = losses.confidence_loss(estimate.confidence_logit, batch.depth, target_depth)
+    return {name: (weight * values).mean() for name, values in errors.items()} | {
+        "calibration": 0.05 * losses.pixel_mean(losses.calibration_loss(angle, estimate.expected_error), known),
+        "confidence": 0.1 * losses.pixel_mean(trust, has_depth & measured),
     }
-    return {name: losses.pixel_mean(values, mask) for name, (values, mask) in maps.items()}
 
 
 def _rgbd(network: RGBDNetwork, normal_loss: str, params: Any, batch: Any) -> tuple[Scalar, Report]:

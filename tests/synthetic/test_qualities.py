@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import cv2
 import numpy as np
@@ -40,6 +41,9 @@ def test_an_interrupted_folder_is_finished_with_the_same_rooms(folder):
     before, kept = read(folder, "color", "000001"), (folder / "color" / "000000.png").stat().st_mtime_ns
     for name in ("intrinsics/000001.txt", "color/000001.png"):
         (folder / name).unlink()
+    meta = json.loads((folder / "meta.json").read_text())
+    del meta["settings"]["halls"]  # As version 0.2 wrote it.
+    (folder / "meta.json").write_text(json.dumps(meta))
     assert main(["render", "--count", "2", *SMALL, "--out", str(folder)]) == 0
     np.testing.assert_array_equal(read(folder, "color", "000001"), before)
     assert (folder / "color" / "000000.png").stat().st_mtime_ns == kept

@@ -6,7 +6,8 @@ from sphere_normals.geometry.planes import fit_planes, invert
 from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.labels import CLASSES, LABEL_FROM_PBRS_CLASS, boundaries, is_object
 from sphere_normals.synthetic.render import render, room_key
-from sphere_normals.synthetic.sensor import SENSOR_KINDS, draw_sensor, measure
+from sphere_normals.synthetic.rooms import random_room
+from sphere_normals.synthetic.sensor import SENSOR_KINDS, draw_sensor, measure, shadows
 from sphere_normals.training.augment import random_crop
 from tests.probe import angle_deg
 
@@ -76,6 +77,23 @@ def test_holes_follow_the_material(frames):
     lost = np.array([sense(frame, 0, seed) == 0 for seed, frame in enumerate(frames)])
     dropout = np.array([frame.dropout for frame in frames])
     assert lost[dropout > 0.8].mean() > 2 * lost[dropout < 0.1].mean()
+
+
+def test_halls_are_larger_than_other_rooms_and_furnished():
+    build = jax.jit(lambda index, halls: random_room(room_key(1, index), halls=halls))
+    homes, halls = ([build(index, share) for index in range(12)] for share in (0.0, 1.0))
+    assert np.mean([hall.size[:2] for hall in halls]) > 1.5 * np.mean([home.size[:2] for home in homes])
+    assert min(hall.layout.placed.sum() for hall in halls) > 40
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("onward", [True, False])
+def test_a_shadow_lies_on_the_far_surface_and_is_as_wide_as_the_parallax(axis, onward):
+    disparity = np.full((20, 20), 1.0)
+    disparity[8:12, 8:12] = 5
+    expected = np.zeros((20, 20), bool)
+    expected[slice(12, 15) if onward else slice(5, 8), 8:12] = True
+    np.testing.assert_array_equal(shadows(disparity, axis, onward), expected.T if axis else expected)
 
 
 def test_table_3_maps_84_classes_into_the_40():

@@ -1,5 +1,6 @@
 """Training on rendered rooms."""
 
+import json
 import signal
 import tarfile
 from dataclasses import replace
@@ -71,9 +72,26 @@ def test_a_new_leg_carries_the_example_count_on(unbroken):
 def test_a_run_and_weights_that_version_0_1_stored_open_and_go_on(unbroken):
     with tarfile.open(ROOT / "tests" / "stored" / "run-format-1.tar.gz") as archive:
         archive.extractall(run := unbroken.with_name("stored"), filter="data")
+    color, depth, matrix, _ = corner()
+    depth[40:100, 20:90] = 0
+    as_released = [[1.93635, 2.64326, 2.90503], [1.79395, 2.16999, 2.77551], [1.78902, 1.90519, 2.38638]]
+    np.testing.assert_allclose(
+        sn.Predictor.load(run)(color, depth, matrix).depth[50:100:20, 30:90:25], as_released, 1e-4
+    )
+
     before = parameters(run)
     assert "resuming from step 10" in train(run, "--steps", 11)
     assert 0 < np.abs(parameters(run) - before).max() < 0.02 and [row["step"] for row in log(run)] == [10, 11]
+
+
+def test_a_run_from_before_the_halls_goes_on_with_them(tmp_path):
+    settings = settings_of(PRESETS["fast"][1])
+    earlier = settings | {"render": {key: value for key, value in settings["render"].items() if key != "halls"}}
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 1, "settings": earlier, "earlier_legs": []}))
+    RunFolder(tmp_path, settings, None)
+    assert json.loads((tmp_path / "run.json").read_text())["settings"]["render"]["halls"] == 0.3
+    with pytest.raises(sn.InputError, match="another render"):
+        RunFolder(tmp_path, settings | {"render": settings["render"] | {"halls": 1}}, None)
 
 
 def test_a_step_that_is_not_finite_stops_the_run_and_names_its_examples(unbroken):
