@@ -19,7 +19,7 @@ from sphere_normals.synthetic.sensor import Sensor, draw_sensor, measure
 
 _SENSOR_ODDS = (0.3, 0.34, 0.24, 0.12)  # In the order of `SENSOR_KINDS`.
 _NO_COLOR, _NO_DEPTH, _EXACT_DEPTH, _SPARSE_DEPTH = 0.08, 0.005, 0.03, 0.02
-_SHORT_REACH, _FAR_MINIMUM, _PUNCHED = 0.2, 0.05, 0.3
+_SHORT_REACH, _FAR_MINIMUM, _PUNCHED = 0.1, 0.1, 0.3
 
 
 def random_crop(key: PRNGKeyArray, clean: Rendering, height: int, width: int, turns: bool) -> Rendering:
