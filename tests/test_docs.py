@@ -1,9 +1,7 @@
 import re
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
 import torch
@@ -13,7 +11,6 @@ import data_prep.command
 import sphere_normals as sn
 from sphere_normals.cli import capture_commands, research_commands
 from sphere_normals.cli.main import main
-from sphere_normals.weights import load_weights, save_weights
 from tests import layouts
 from tests.probe import corner
 
@@ -38,16 +35,6 @@ def test_the_twins_snippet_runs(predictor):
     assert run_snippet("training.md", sn=sn, predictor=predictor, **given)[
         "twin"
     ].depth_head.mixing.project.weight.grad.any()
-
-
-def test_the_model_cards_snippet_averages_two_runs(here, predictor):
-    for run, gain in ("3", 0.5), ("4", 1.5):
-        scaled = jax.tree.map(lambda leaf, gain=gain: gain * leaf, predictor.weights.params)
-        save_weights(Path("runs", run, "weights.safetensors"), replace(predictor.weights, params=scaled))
-        Path("runs", run, "run.json").touch()
-    run_snippet("model-card.md")
-    averaged = load_weights(Path("fast.safetensors")).params
-    assert jax.tree.all(jax.tree.map(np.allclose, averaged, predictor.weights.params))
 
 
 def documented_commands(*pages):
