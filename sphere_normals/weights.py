@@ -66,7 +66,9 @@ def load_weights(path: Path) -> Weights:
         if header["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"{path}: weights of format {header['format_version']} need a newer sphere-normals")
         config = network_config(header["config"])
-        legs, arrays = tuple(Leg(**leg) for leg in header["legs"]), migrated(arrays, config)
+        legs = tuple(Leg(**leg) for leg in header["legs"])
+        if header["format_version"] < FORMAT_VERSION:
+            arrays = migrated(arrays, config)
 
     if path != BUNDLED:  # Tracing the network takes half a second, and a test has checked that file.
         _check_parameters(path, arrays, config)
