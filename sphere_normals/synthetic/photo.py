@@ -4,7 +4,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
-from sphere_normals.synthetic.fields import blur, warp
+from sphere_normals.synthetic.fields import blur, smooth_noise, warp
+
+
+def _as_bytes(channels: Float[Array, "3 h w"]) -> UInt8[Array, "h w 3"]:
+    return jnp.moveaxis(jnp.round(255 * channels.clip(0, 1)), 0, -1).astype(jnp.uint8)
 
 
 def photograph(
@@ -26,4 +30,18 @@ def photograph(
     channels = jnp.maximum(grey + (channels - grey) * (0.5 + dice[2]), 0) ** jnp.exp(0.15 + 0.25 * bell[4])
     channels *= jnp.exp(0.15 + 0.25 * bell[5] + 0.05 * bell[6:9, None, None] + 0.2 * bell[9] * (x + y))
     channels += 0.02 * dice[3] ** 2 * jax.random.normal(noise_key, (height, width))
-    return jnp.moveaxis(jnp.round(255 * channels.clip(0, 1)), 0, -1).astype(jnp.uint8)
+    return _as_bytes(channels)
+
+
+def develop(key: PRNGKeyArray, color: UInt8[Array, "h w 3"]) -> UInt8[Array, "h w 3"]:
+    """What a camera's processor and codec do: deeper blacks, sharpened edges, and a paler, smeared, blotchy tint."""
+    dice_key, blotch_key = jax.random.split(key)
+    toe, sharpening, halo, pallor, smear, blotches, size = jax.random.uniform(dice_key, (7,))
+    channels = jnp.moveaxis(color, -1, 0) / 255
+    deepened = channels**2 / (channels + 0.5 * toe**2 * channels.mean() + 1e-6)
+    channels = deepened * channels.mean() / (deepened.mean() + 1e-6)
+
+    grey = channels.mean(0)
+    tint = blur(channels - grey, 1.2 * smear, 1.2 * smear) * (1 - 0.6 * pallor)
+    tint += 0.01 * blotches**3 * smooth_noise(blotch_key, tint.shape, 0.4 * 6**size)
+    return _as_bytes(grey + 1.5 * sharpening**3 * (grey - blur(grey, 0.6 + halo, 0.6 + halo)) + tint)

@@ -181,6 +181,7 @@ PLANS = {
         _shelves(Place.WALL, (props.book_row, props.packet), 7),
         Item((props.tall_plant, fixtures.coats, furniture.wardrobe), Place.WALL, 3),
     )),
+    # Last, since `random_room` draws it apart from the others.
     "hall": Plan((5, 12), (Finish.CARPET, Finish.TILE, Finish.PLANKS), _PAINTED, _room(
         Item((furniture.dining_table,), Place.MIDDLE, 4, children=[
             Item(_CHAIRS, Place.AROUND, 5, alike=True), _strewn(_DISHES, 2),

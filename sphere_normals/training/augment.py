@@ -13,7 +13,7 @@ from sphere_normals.geometry.pooling import mean_pool, pool_inverse_depth
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.fields import smooth_noise
 from sphere_normals.synthetic.labels import is_object
-from sphere_normals.synthetic.photo import photograph
+from sphere_normals.synthetic.photo import develop, photograph
 from sphere_normals.synthetic.render import Rendering
 from sphere_normals.synthetic.sensor import Sensor, draw_sensor, measure
 
@@ -84,8 +84,8 @@ def _punched(key: PRNGKeyArray, clean: Rendering) -> Bool[Array, "h w"]:
 
 def observe(key: PRNGKeyArray, clean: Rendering) -> Example:
     """The rendering through a random RGB-D camera. Some examples lack colour, or have exact, sparse or no depth."""
-    kind_key, sensor_key, depth_key, color_key, dice_key, sparse_key, *keys = jax.random.split(key, 10)
-    black_key, range_key, paint_key, punch_key = keys
+    kind_key, sensor_key, depth_key, color_key, dice_key, sparse_key, *keys = jax.random.split(key, 11)
+    black_key, range_key, paint_key, punch_key, develop_key = keys
     clean = _blacken(black_key, _repaint(paint_key, clean))
     sensor = draw_sensor(sensor_key, jax.random.categorical(kind_key, jnp.log(jnp.array(_SENSOR_ODDS))))
     sensor, dice = _narrow_range(range_key, sensor, clean), jax.random.uniform(dice_key, (5,))
@@ -93,7 +93,7 @@ def observe(key: PRNGKeyArray, clean: Rendering) -> Example:
     depth = jnp.where(dice[0] < _EXACT_DEPTH, clean.depth * ((depth > 0) | (dice[4] < 0.5)), depth)
     density = jnp.where(dice[1] < _SPARSE_DEPTH, 0.02 * 40 ** dice[4], 1.0) * (dice[2] >= _NO_DEPTH)
     depth *= (jax.random.uniform(sparse_key, depth.shape) < density) & ~_punched(punch_key, clean)
-    color = photograph(color_key, clean.color, sensor.misalignment) * (dice[3] >= _NO_COLOR)
+    color = develop(develop_key, photograph(color_key, clean.color, sensor.misalignment)) * (dice[3] >= _NO_COLOR)
     return clean.seen_as(color, depth)
 
 
