@@ -17,7 +17,7 @@ from sphere_normals.synthetic.scene import Scene
 from sphere_normals.synthetic.viewpoint import View
 
 BOUNCES = RenderConfig().bounces
-Image = Float[np.ndarray | Array, "... h w 3"]
+type Image = Float[np.ndarray | Array, "... h w 3"]
 
 
 # The tests, which call this too, otherwise compile without optimising.

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
-Size = tuple[int, int]  # Width and height.
-Work = Callable[[], object]  # It must wait for its result.
+type Size = tuple[int, int]  # Width and height.
+type Work = Callable[[], object]  # It must wait for its result.
 SIZES: tuple[Size, ...] = ((256, 192), (640, 480), (1280, 720), (1920, 1440))
 
 _MEGABYTE = 1e6 if sys.platform == "darwin" else 1e3  # In the unit of `ru_maxrss`.

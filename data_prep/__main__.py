@@ -2,6 +2,12 @@
 
 import sys
 
-from data_prep.command import main
+from sphere_normals.errors import InputError, needing
+
+try:
+    with needing("train"):
+        from data_prep.command import main
+except InputError as error:
+    sys.exit(f"error: {error}")
 
 sys.exit(main())

@@ -25,7 +25,7 @@ from sphere_normals.errors import InputError, require_range
 from sphere_normals.io import remote
 from sphere_normals.jobs.workers import each
 
-Job = Callable[[], Labelled]  # Reads one frame.
+type Job = Callable[[], Labelled]  # Reads one frame.
 _AXIS_CHECK_FRAMES = 16
 
 

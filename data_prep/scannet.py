@@ -18,7 +18,7 @@ from sphere_normals.io.frames import Shot
 from sphere_normals.io.names import tokens, visible
 
 _USUAL = Calibration("ScanNet's usual intrinsics", pinhole(577.87, 577.87, 319.5, 239.5), (640, 480))
-Wanted = Mapping[str, set[int] | None]  # Frame numbers by scene; None for the whole scene.
+type Wanted = Mapping[str, set[int] | None]  # Frame numbers by scene; None for the whole scene.
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """The colour-only networks on a picture of any size."""
 
-from __future__ import annotations
-
 import math
 import os
 from pathlib import Path

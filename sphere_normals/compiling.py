@@ -1,14 +1,10 @@
 """What XLA must be told to run our programs well on a CPU. None of it changes a result."""
 
-import platform
 from collections.abc import Sequence
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
-
-Tree = TypeVar("Tree")
 
 # Options for the outermost `jax.jit` of a network.
 _LEAN = {
@@ -17,14 +13,9 @@ _LEAN = {
     "xla_cpu_prefer_vector_width": 512,
 }
 FOR_PREDICTION, FOR_TRAINING = dict(_LEAN), dict(_LEAN)
-if jax.__version_info__ < (0, 11) and platform.machine() in ("x86_64", "AMD64"):
-    # There YNNPACK's narrow convolutions leave all cores but one idle, so it gets the reductions alone.
-    FOR_PREDICTION["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_REDUCE"
-    # The older code generator compiles a gradient in half the time, and it runs faster too.
-    FOR_TRAINING["xla_cpu_use_fusion_emitters"] = False
 
 
-def stored(arrays: Tree) -> Tree:
+def stored[Tree](arrays: Tree) -> Tree:
     """Computes the arrays once. Else XLA may repeat the work inside each reader, and there one number at a time."""
     return jax.lax.optimization_barrier(arrays)
 

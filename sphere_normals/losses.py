@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-Map = Float[Array, "..."]
+type Map = Float[Array, "..."]
 
 
 def pixel_mean(values: Map, mask: Bool[Array, "..."]) -> Float[Array, ""]:

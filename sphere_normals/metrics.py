@@ -14,7 +14,7 @@ ANGLES_DEG = (11.25, 22.5, 30)
 RATIOS = {"1.05": 1.05, "1.10": 1.1, "1.25": 1.25, "1.25^2": 1.25**2, "1.25^3": 1.25**3}
 _LEAST, _BINS, _BINS_PER_LOG = 1e-6, 2**14, 750  # Bins 0.13% wide, up to 3000.
 
-Scores = dict[str, float]
+type Scores = dict[str, float]
 
 
 class Tally(NamedTuple):
@@ -26,13 +26,13 @@ class Tally(NamedTuple):
     under: Int[np.ndarray, "thresholds"]  # Strictly.
 
     @staticmethod
-    def of(errors: Float[np.ndarray, "n"], thresholds: tuple[float, ...] = ()) -> "Tally":
+    def of(errors: Float[np.ndarray, "n"], thresholds: tuple[float, ...] = ()) -> Tally:
         bins = (np.log(errors / _LEAST + 1) * _BINS_PER_LOG).clip(0, _BINS - 1).astype(np.intp)
         under, precise = np.array([np.count_nonzero(errors < limit) for limit in thresholds]), errors.astype(float)
         return Tally(np.bincount(bins, None, _BINS), np.bincount(bins, precise, _BINS), np.square(precise).sum(), under)
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(*map(operator.add, self, other))
+    def plus(self, other: Tally) -> Tally:
+        return Tally(*map(operator.add, self, other, strict=True))
 
     @property
     def size(self) -> int:

@@ -1,7 +1,5 @@
 """The one call: an RGB-D frame in; normals, completed depth and expected error out."""
 
-from __future__ import annotations
-
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -27,9 +25,9 @@ __all__ = ["Prediction", "Predictor"]
 
 FRAMES_IN_FLIGHT = 2  # One call nearly fills the machine, and a second its gaps.
 
-Color = Shaped[np.ndarray | Array, "*batch H W 3"] | None
-Depth = Shaped[np.ndarray | Array, "*batch h w"]
-Intrinsics = Float[np.ndarray | Array, "*batch 3 3"] | Camera
+type Color = Shaped[np.ndarray | Array, "*batch H W 3"] | None
+type Depth = Shaped[np.ndarray | Array, "*batch h w"]
+type Intrinsics = Float[np.ndarray | Array, "*batch 3 3"] | Camera
 
 
 def _output_camera(color: Color, depth: Depth, intrinsics: Intrinsics) -> Camera:

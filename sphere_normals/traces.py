@@ -13,7 +13,7 @@ import jax
 from sphere_normals.compiling import FOR_PREDICTION
 from sphere_normals.io.files import write_whole
 
-Function = Callable[..., tuple[Any, ...]]  # From trees of arrays to arrays.
+type Function = Callable[..., tuple[Any, ...]]  # From trees of arrays to arrays.
 # Read on import, so that it is the source that runs, whatever is edited later.
 _SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("[!.]*.py"))))).digest()
 

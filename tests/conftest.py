@@ -7,11 +7,8 @@ import pytest
 
 import sphere_normals as sn
 
-# Tests run each program on little data, so compiling is most of their time. These flags make it four times shorter.
-_FLAGS = ["--xla_backend_optimization_level=0"] + ["--xla_cpu_use_fusion_emitters=false"] * (
-    jax.__version_info__ < (0, 11)
-)
-os.environ.setdefault("XLA_FLAGS", " ".join(_FLAGS))
+# Tests run each program on little data, so compiling is most of their time. This flag shortens it.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ["JAX_PLATFORMS"] = "cpu"
 # Workers and subprocesses share compiled programs, and leave the user's own cache alone.
 _CACHE = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))

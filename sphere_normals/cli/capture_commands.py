@@ -30,7 +30,7 @@ def report_faults(faults: Iterable[str]) -> int:
     return int(bool(lines))
 
 
-def _network(path: Path | None) -> "Predictor | ColorPredictor":
+def _network(path: Path | None) -> Predictor | ColorPredictor:
     start_jax()
     from sphere_normals.color_predictor import ColorPredictor
     from sphere_normals.models.config import ColorNetworkConfig
@@ -49,7 +49,7 @@ class _Reading:
     """A capture's folder or file, as a camera, an app or a data set saves it; or images."""
     read: Annotated[ReadOptions, arg(name="")] = ReadOptions()
 
-    def capture(self, needs_depth: bool = True) -> "Capture":
+    def capture(self, needs_depth: bool = True) -> Capture:
         start_jax()
         from sphere_normals.io.captures import open_capture
 

@@ -12,7 +12,7 @@ from sphere_normals.cli.research_commands import Evaluate, Render, Train
 from sphere_normals.errors import InputError
 from sphere_normals.training.presets import PRESETS
 
-Main = Callable[[Sequence[str] | None], int]
+type Main = Callable[[Sequence[str] | None], int]
 _COMMANDS: dict[str, Callable] = {
     command.__name__.lower(): command
     for command in (Predict, Demo, Inspect, View, Fuse, Export, Render, Train, Evaluate)

@@ -9,7 +9,7 @@ from tyro.conf import AvoidSubcommands, OmitArgPrefixes, arg
 
 from sphere_normals.cli.capture_commands import report_faults
 from sphere_normals.cli.runtime import Hosts, start_jax
-from sphere_normals.errors import require_range
+from sphere_normals.errors import needing, require_range
 from sphere_normals.evaluation.config import EvaluateConfig
 from sphere_normals.synthetic.config import RenderConfig, SensorKind
 from sphere_normals.training.config import TrainConfig
@@ -60,8 +60,9 @@ class Train:
 
     def run(self) -> int:
         start_jax(self.config.batch_size, self.hosts)
-        from sphere_normals.training.loop import train
 
+        with needing("train"):
+            from sphere_normals.training.loop import train
         step, weights = train(self.config, self.run_dir, self.cache_dir)
         print(f"wrote {weights}" if step >= self.config.steps else f"stopped and saved at step {step}")
         return 0 if step >= self.config.steps else 128 + signal.SIGTERM

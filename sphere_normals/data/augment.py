@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from sphere_normals.geometry.camera import Camera
 
-Record = TypeVar("Record")  # A named tuple of images and a `camera`, such as `Example`.
 _SWAP = np.array([1, 0, 2])
 
 
@@ -18,8 +17,8 @@ def _remade(record: Any, change: Callable, camera: Camera, turn: Callable = lamb
     return type(record)(**images, camera=camera)
 
 
-def window(record: Record, top: Any, left: Any, height: int, width: int, cut: Callable) -> Record:
-    """`cut` takes that window out of one image."""
+def window[Record](record: Record, top: Any, left: Any, height: int, width: int, cut: Callable) -> Record:
+    """`record` is a named tuple of images and a `camera`, such as `Example`. `cut` takes that window from an image."""
     camera: Camera = record.camera  # type: ignore[attr-defined]
     column, row = np.zeros((2, 3, 3), np.float32)
     column[0, 2] = row[1, 2] = 1
@@ -27,7 +26,7 @@ def window(record: Record, top: Any, left: Any, height: int, width: int, cut: Ca
     return _remade(record, cut, replace(camera, matrix=matrix.astype(np.float32), width=width, height=height))
 
 
-def mirror(record: Record) -> Record:
+def mirror[Record](record: Record) -> Record:
     camera: Camera = record.camera  # type: ignore[attr-defined]
     signs = np.array([[1, -1, -1], [1, 1, 1], [1, 1, 1]], np.float32)
     matrix = camera.matrix * signs + np.array([[0, 0, camera.width - 1], [0, 0, 0], [0, 0, 0]], np.float32)
@@ -38,7 +37,7 @@ def mirror(record: Record) -> Record:
     return _remade(record, lambda image: image[:, ::-1], mirrored, lambda n: n * np.array([-1, 1, 1], np.float32))
 
 
-def transpose(record: Record) -> Record:
+def transpose[Record](record: Record) -> Record:
     """For a camera without skew or distortion."""
     camera: Camera = record.camera  # type: ignore[attr-defined]
     transposed = Camera(camera.matrix[_SWAP][:, _SWAP], camera.height, camera.width)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sphere_normals.data import records
 from sphere_normals.data.labelled import Labelled, read_labelled
-from sphere_normals.errors import InputError
+from sphere_normals.errors import InputError, needing
 from sphere_normals.example import Example
 from sphere_normals.io.captures import open_capture
 from sphere_normals.io.config import ReadOptions
@@ -60,7 +60,8 @@ def _folder(path: Path, options: ReadOptions) -> Frames:
 
 
 def _data_set(path: Path, split: str | None, usual: Sequence[str]) -> Frames:
-    import tensorflow_datasets as tfds
+    with needing("train"):
+        import tensorflow_datasets as tfds
 
     with reading(path / METADATA, "a data set from data_prep", KeyError, TypeError):
         metadata = json.loads((path / METADATA).read_bytes())

@@ -11,7 +11,7 @@ THRESHOLDS = np.linspace(0.01, 0.99, 99)
 TOLERANCE = 0.011  # Of the diagonal, as is usual on NYUv2.
 _RING = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))  # Anticlockwise from the east.
 
-Counts = Int[np.ndarray, "*thresholds 3"]  # Matched, predicted and true pixels.
+type Counts = Int[np.ndarray, "*thresholds 3"]  # Matched, predicted and true pixels.
 
 
 def suppress_non_maxima(chance: Float[np.ndarray, "h w"]) -> Float[np.ndarray, "h w"]:

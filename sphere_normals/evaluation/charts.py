@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from sphere_normals.evaluation.analysis import DEPTH_STEP
 
-Runs = dict[str, dict[str, Any]]  # One task's scores, by the method's label.
+type Runs = dict[str, dict[str, Any]]  # One task's scores, by the method's label.
 
 
 def _png(figure: Figure) -> bytes:

@@ -26,7 +26,7 @@ from sphere_normals.predictor import FRAMES_IN_FLIGHT, Predictor
 from sphere_normals.synthetic.labels import CLASSES
 from sphere_normals.weights import BUNDLED, load_weights
 
-Answer = dict[str, np.ndarray]  # Under the task's name, and perhaps "depth" and "expected_error".
+type Answer = dict[str, np.ndarray]  # Under the task's name, and perhaps "depth" and "expected_error".
 
 
 class Method(NamedTuple):

@@ -12,7 +12,7 @@ from sphere_normals.io.conventions import is_known
 from sphere_normals.metrics import Scores, Tally
 from sphere_normals.synthetic import labels
 
-Sums = dict[str, Any]  # Nested dicts of numbers, arrays and tallies.
+type Sums = dict[str, Any]  # Nested dicts of numbers, arrays and tallies.
 
 
 def add(total: Any, more: Any) -> Any:

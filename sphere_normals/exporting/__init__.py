@@ -13,7 +13,7 @@ from sphere_normals.io.checks import check_size
 from sphere_normals.io.files import write_whole
 from sphere_normals.predictor import Predictor
 
-Size = tuple[int, int]  # Width and height.
+type Size = tuple[int, int]  # Width and height.
 
 
 def export(

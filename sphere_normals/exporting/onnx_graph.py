@@ -101,7 +101,7 @@ class Graph:
         names = names or [f"v{next(self._numbers)}" for _ in results]
         for result, name in zip(results, names, strict=True):
             self._nodes.append(helper.make_node("Identity", [self._name(result)], [name]))
-        declared = [_declared(*pair) for pair in inputs.items()], list(map(_declared, names, avals))
+        declared = [_declared(*pair) for pair in inputs.items()], list(map(_declared, names, avals, strict=True))
         return helper.make_graph(self._nodes, "sphere-normals", *declared, self._constants)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
-Value = str | np.ndarray  # The name of a tensor in the graph, or a constant.
-Rule = Callable[..., Any]
+type Value = str | np.ndarray  # The name of a tensor in the graph, or a constant.
+type Rule = Callable[..., Any]
 
 _SAME = {
     "abs": "Abs", "add": "Add", "add_any": "Add", "and": "And", "copy": "Identity", "cos": "Cos", "div": "Div",

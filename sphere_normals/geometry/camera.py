@@ -1,7 +1,5 @@
 """The pinhole camera with lens distortion. Pixel centres lie at integers."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple

@@ -24,7 +24,7 @@ class Surface(NamedTuple):
     def colors(self) -> UInt8[np.ndarray, "n 3"]:
         return self.picture[tuple(self.pixels.T)]
 
-    def moved(self, new_from_old: Float[np.ndarray, "4 4"]) -> "Surface":
+    def moved(self, new_from_old: Float[np.ndarray, "4 4"]) -> Surface:
         turn, step = new_from_old[:3, :3].T.astype(np.float32), new_from_old[:3, 3].astype(np.float32)
         return self._replace(points=self.points @ turn + step, normals=self.normals @ turn)
 

@@ -4,8 +4,6 @@ A trailing axis of length 3 defeats the CPU's vector units, so inner loops use `
 interface is channels last.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,7 +38,7 @@ class Vec3:
 
     def map(self, function: Callable[..., Array], *others: Vec3 | ArrayLike) -> Vec3:
         columns = [other.parts if isinstance(other, Vec3) else (other,) * 3 for other in others]
-        return Vec3(*map(function, self.parts, *columns))
+        return Vec3(*map(function, self.parts, *columns, strict=True))
 
     def __add__(self, other: Vec3 | ArrayLike) -> Vec3:
         return self.map(operator.add, other)

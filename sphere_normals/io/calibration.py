@@ -1,7 +1,5 @@
 """A camera as a file states it, and the image size that it then holds for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +11,7 @@ from sphere_normals.geometry.camera import Camera
 from sphere_normals.io.checks import check_camera, is_same_view, suits
 from sphere_normals.io.names import Role
 
-Shape = tuple[int, ...]  # Height and width.
+type Shape = tuple[int, ...]  # Height and width.
 
 
 def pinhole(fx: float, fy: float, cx: float, cy: float) -> Float[np.ndarray, "3 3"]:

@@ -46,6 +46,6 @@ def check_camera(name: object, camera: Camera) -> None:
         if (focal < size / 20).any():
             raise InputError(f"{name}: a focal length of {focal[0]:g} is not in pixels; is the matrix normalised?")
     if camera.distortion is not None and (
-        camera.distortion.shape[-1:] not in ((4,), (5,), (8,)) or not np.isfinite(camera.distortion).all()
+        camera.distortion.shape[-1:] not in ((4,), (5,), (8,)) or not np.isfinite(np.asarray(camera.distortion)).all()
     ):
         raise InputError(f"{name}: lens distortion must be 4, 5 or 8 finite coefficients, in OpenCV's order")

@@ -15,7 +15,7 @@ CONVENTIONS = {
     "dsine": "-x,-y,-z",  # Also StableNormal and kornia.
     "deep-completion": "x,z,-y",  # Also HFM-Net's outputs.
 }
-Normals = Float[np.ndarray, "*shape 3"]
+type Normals = Float[np.ndarray, "*shape 3"]
 
 
 def axes_of(convention: str) -> Float[np.ndarray, "3 3"]:

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,7 +16,7 @@ import yaml
 from sphere_normals.errors import InputError
 from sphere_normals.io.files import reading
 
-Tree: TypeAlias = "dict[str, Tree] | np.ndarray | str"
+type Tree = dict[str, Tree] | np.ndarray | str
 SUFFIXES = (".txt", ".csv", ".tsv", ".ini", ".pincam", ".json", ".yaml", ".yml", ".xml", ".npy", ".npz", ".mat")
 
 _MAX_BYTES, _MAX_TEXT_BYTES, _MAX_NODES = 2**25, 2**18, 2**20

@@ -1,7 +1,5 @@
 """One RGB-D frame: where its parts lie, and reading them into metres on one view."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -39,7 +39,7 @@ class Packed(NamedTuple):
         return f"{self.container}:{self.member}"
 
 
-Source = Path | Packed
+type Source = Path | Packed
 
 
 def file_of(source: Source) -> Path:
@@ -89,7 +89,7 @@ def read_color(source: Source) -> UInt8[np.ndarray, "h w 3"]:
     pixels = _pixels(source, "a colour image")
     if pixels.ndim == 2 and pixels.itemsize > 1:  # An infrared image, say, which seldom fills its range.
         pixels = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
-        pixels /= max(pixels.max(), 1e-9)
+        pixels /= pixels.max(initial=1e-9)
     elif file_of(source).suffix.lower() == ".exr":  # Linear light.
         pixels = np.nan_to_num(pixels.astype(np.float32)).clip(0, 1) ** (1 / 2.2)
     check_color_range(source, pixels)

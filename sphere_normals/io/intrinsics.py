@@ -37,7 +37,7 @@ _FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelli
 _LENS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
 _INHERITED = ("width", "height", "size", "scale")
 
-Fields = Mapping[str, Tree]
+type Fields = Mapping[str, Tree]
 
 
 def _fields(branch: dict[str, Tree]) -> dict[Role | None, dict[str, Tree]]:
@@ -171,5 +171,5 @@ def write_matrix(path: Path, matrix: Float[np.ndarray, "rows columns"]) -> None:
 
 def write_camera(path: Path, camera: Camera) -> None:
     """K as three lines, and below it the distortion if there is any."""
-    lens = "" if camera.distortion is None else f"distortion {_lines([camera.distortion])}"
-    write_whole(path, (_lines(camera.matrix) + lens).encode())
+    lens = "" if camera.distortion is None else f"distortion {_lines([camera.distortion.tolist()])}"
+    write_whole(path, (_lines(camera.matrix.tolist()) + lens).encode())

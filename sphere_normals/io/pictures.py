@@ -8,7 +8,7 @@ from jaxtyping import Float, UInt8
 
 from sphere_normals.io.images import resize_nearest, resize_smooth
 
-Picture = UInt8[np.ndarray, "h w 3"]
+type Picture = UInt8[np.ndarray, "h w 3"]
 _PANEL_SIDE = 480
 ERROR_RANGE_DEG = 30
 

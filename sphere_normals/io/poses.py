@@ -12,7 +12,7 @@ from sphere_normals.errors import InputError
 from sphere_normals.io.documents import branches, read_document, read_rows
 from sphere_normals.io.names import tokens, words
 
-Pose = Float[np.ndarray, "4 4"]
+type Pose = Float[np.ndarray, "4 4"]
 FLIP_Y_AND_Z = np.diag([1.0, -1, -1, 1])  # Between OpenCV's camera axes and OpenGL's, either way.
 _TRAJECTORY = "rows of time, position and quaternion xyzw, or 4x4 matrices"
 

@@ -24,7 +24,7 @@ from sphere_normals.jobs.products import Done, Product
 from sphere_normals.jobs.workers import CORES, each
 from sphere_normals.predictor import FRAMES_IN_FLIGHT, Predictor
 
-Record = dict[str, Any]  # What `meta.json` says of a frame.
+type Record = dict[str, Any]  # What `meta.json` says of a frame.
 
 
 class Report(NamedTuple):

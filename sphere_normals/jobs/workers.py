@@ -5,16 +5,15 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from sphere_normals.io.progress import progress_bar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 CORES = min(os.cpu_count() or 1, 8)
 
 
-def each(job: Callable[[Item], Result], items: Iterable[Item], title: str, threads: int = CORES) -> Iterator[Result]:
+def each[Item, Result](
+    job: Callable[[Item], Result], items: Iterable[Item], title: str, threads: int = CORES
+) -> Iterator[Result]:
     """The results in order, under a progress bar, never more than a few ahead. On an interrupt, begun jobs finish."""
     pool = ThreadPoolExecutor(threads)
     submitted = (pool.submit(job, item) for item in items)

@@ -7,8 +7,8 @@ from jaxtyping import Array, Float
 
 from sphere_normals.compiling import stored
 
-Features = Float[Array, "b h w c"]
-Map = Float[Array, "b h w"]
+type Features = Float[Array, "b h w c"]
+type Map = Float[Array, "b h w"]
 SMALL = nn.initializers.variance_scaling(0.02, "fan_in", "normal")  # For layers that should start near zero.
 
 

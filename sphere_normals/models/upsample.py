@@ -72,5 +72,5 @@ def upsample(
     ]
     total = sum(weights)
     shares = stored([weight / total for weight in weights])
-    fine = stored(jax.tree.map(lambda *values: sum(map(jnp.multiply, shares, values)), *votes))
+    fine = stored(jax.tree.map(lambda *values: sum(map(jnp.multiply, shares, values, strict=True)), *votes))
     return fine._replace(normal=face_camera(fine.normal, ray))

@@ -16,7 +16,7 @@ CLASS_COUNT = 40
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _HE = nn.initializers.he_normal()
 
-Switches = Float[Array, "b h/2 2 w/2 2 c"]  # 1 at the first maximum of each cell.
+type Switches = Float[Array, "b h/2 2 w/2 2 c"]  # 1 at the first maximum of each cell.
 
 
 def max_pool(x: Features) -> tuple[Float[Array, "b h/2 w/2 c"], Switches]:

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from sphere_normals.synthetic.materials import Finish
 
-Triple = Sequence[float] | np.ndarray
+type Triple = Sequence[float] | np.ndarray
 SHARP = 0.001
 
 
@@ -62,7 +62,7 @@ class Dice:
         return self._generator.uniform(low, high, 3)
 
 
-Builder = Callable[[Dice], Piece]
+type Builder = Callable[[Dice], Piece]
 
 
 def block(

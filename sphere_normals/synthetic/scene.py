@@ -1,6 +1,6 @@
 """A scene, and what a ray finds in it."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,6 @@ from sphere_normals.synthetic.materials import Materials, albedo, relief
 from sphere_normals.synthetic.raycast import Hit, cast
 from sphere_normals.synthetic.shapes import Shapes, local_normal
 
-Record = TypeVar("Record")
 _CLEARANCE = 2e-4  # Metres between a surface and the rays that leave it.
 
 
@@ -45,7 +44,7 @@ class Surface(NamedTuple):
     gradient: Vec3  # Of the relief.
 
 
-def take(record: Record, index: Int[Array, "..."]) -> Record:
+def take[Record](record: Record, index: Int[Array, "..."]) -> Record:
     """Indexes every field of a record, flattened, in one gather."""
     fields, layout = jax.tree.flatten(record)
     rows = jnp.stack([field.ravel() for field in fields], 1).at[index].get(mode="clip")

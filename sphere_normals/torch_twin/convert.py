@@ -31,7 +31,7 @@ def to_torch(weights: Weights, attention: Attention = cgsa) -> RGBDNetwork:
             array.transpose(3, 2, 0, 1) if array.ndim == 4 else array.reshape(shapes[name][::-1]).T
         )
     twin.load_state_dict(state)
-    return twin.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return twin.to(memory_format=torch.channels_last)
 
 
 def as_flax(tensors: Mapping[str, torch.Tensor], config: NetworkConfig) -> Any:

@@ -8,8 +8,8 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
 
-Map = Float[Tensor, "b h w"]
-Vectors = Float[Tensor, "3 b h w"]
+type Map = Float[Tensor, "b h w"]
+type Vectors = Float[Tensor, "3 b h w"]
 DOWN, RIGHT = -2, -1
 _SAME_SURFACE = 0.04
 

@@ -5,7 +5,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-Features = Float[Tensor, "b h w c"]
+type Features = Float[Tensor, "b h w c"]
 _QUERIES = 1024  # In a block of CGSA's distances.
 
 

@@ -14,7 +14,7 @@ from sphere_normals.torch_twin.geometry import Map, Vectors, invert, mean_pool
 from sphere_normals.torch_twin.heads import DepthHead, NormalHead
 from sphere_normals.torch_twin.layers import Context, Down, Features, Maps, MutualFusion, Residual, Up, cgsa
 
-Attention = Callable[[Features, Features, Features], Features]
+type Attention = Callable[[Features, Features, Features], Features]
 _COLOR_CUES, _DEPTH_CUES, _FIRST_CGSA_LEVEL = 5, (29, 8), 2
 
 

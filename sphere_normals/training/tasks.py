@@ -22,8 +22,8 @@ from sphere_normals.models.vgg import color_network
 from sphere_normals.synthetic.labels import boundaries
 from sphere_normals.training.config import TrainConfig
 
-Scalar = Float[Array, ""]
-Figures = dict[str, Float[Array, "2"]]  # Each a sum and its count, so that they add up over devices and steps.
+type Scalar = Float[Array, ""]
+type Figures = dict[str, Float[Array, "2"]]  # Each a sum and its count, so that they add up over devices and steps.
 
 
 class Report(NamedTuple):
@@ -31,7 +31,7 @@ class Report(NamedTuple):
     picture: UInt8[Array, "h 3*w 3"]  # Of the first example: colour, answer and target.
 
 
-Task = Callable[[Any, Example], tuple[Scalar, Report]]
+type Task = Callable[[Any, Example], tuple[Scalar, Report]]
 
 
 def _mean_where(values: Array, mask: Bool[Array, "..."]) -> Float[Array, "2"]:
