@@ -12,7 +12,7 @@ import sphere_normals as sn
 from benchmarks.peers.open3d_normals import open3d_normals
 from benchmarks.peers.opencv_normals import opencv_normals
 from sphere_normals.data.sources import open_frames
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
 from sphere_normals.io.conventions import is_known
 from sphere_normals.io.images import resize_nearest

@@ -65,9 +65,9 @@ def _twin(frame: Frame, _: Path) -> Work:
     """It has the working grid alone, so it is spared the pooling and the upsampling."""
     import torch
 
+    from sphere_normals.inference.weights import BUNDLED, load_weights
     from sphere_normals.models.pipeline import working_factor
     from sphere_normals.torch_twin import to_torch
-    from sphere_normals.weights import BUNDLED, load_weights
 
     twin = to_torch(load_weights(BUNDLED))
     step, stride = working_factor(frame.depth.size, twin.config), twin.config.stride

@@ -12,7 +12,7 @@ from data_prep.builder import BuildOptions, FrameBuilder, Job
 from data_prep.mesh_targets import find_mesh_targets, read_lists, with_mesh_targets
 from sphere_normals.data.labelled import Labelled, read_labelled
 from sphere_normals.errors import InputError
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.io.calibration import Calibration, pinhole
 from sphere_normals.io.captures.folders import images_in

@@ -7,8 +7,8 @@ import numpy as np
 
 import sphere_normals as sn
 from sphere_normals.data.sources import open_frames
-from sphere_normals.io.pictures import depth_picture, normals_picture, preview
 from sphere_normals.jobs.render import render_folder
+from sphere_normals.outputs.pictures import depth_picture, normals_picture, preview
 from sphere_normals.synthetic.config import RenderConfig
 
 DOCS = Path(__file__).parent

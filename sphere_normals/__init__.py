@@ -4,33 +4,35 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sphere_normals.color_predictor import ColorPredictor as ColorPredictor
     from sphere_normals.errors import InputError as InputError
     from sphere_normals.exporting import export as export
+    from sphere_normals.frames.prediction import Prediction as Prediction
     from sphere_normals.geometry.camera import Camera as Camera
+    from sphere_normals.inference.color_predictor import ColorPredictor as ColorPredictor
+    from sphere_normals.inference.predictor import Predictor as Predictor
     from sphere_normals.io.captures import open_capture as open_capture
     from sphere_normals.io.config import ReadOptions as ReadOptions
-    from sphere_normals.io.config import WriteOptions as WriteOptions
     from sphere_normals.io.conventions import encode_normals as encode_normals
     from sphere_normals.io.conventions import to_convention as to_convention
-    from sphere_normals.io.surfaces import surface_of as surface_of
-    from sphere_normals.io.surfaces import write_glb as write_glb
-    from sphere_normals.io.surfaces import write_ply as write_ply
     from sphere_normals.jobs.predict import predict_capture as predict_capture
-    from sphere_normals.predictor import Prediction as Prediction
-    from sphere_normals.predictor import Predictor as Predictor
+    from sphere_normals.outputs.config import WriteOptions as WriteOptions
+    from sphere_normals.outputs.surfaces import surface_of as surface_of
+    from sphere_normals.outputs.surfaces import write_glb as write_glb
+    from sphere_normals.outputs.surfaces import write_ply as write_ply
 
 _MODULES = {
-    "color_predictor": ("ColorPredictor",),
     "errors": ("InputError",),
     "exporting": ("export",),
+    "frames.prediction": ("Prediction",),
     "geometry.camera": ("Camera",),
+    "inference.color_predictor": ("ColorPredictor",),
+    "inference.predictor": ("Predictor",),
     "io.captures": ("open_capture",),
-    "io.config": ("ReadOptions", "WriteOptions"),
+    "io.config": ("ReadOptions",),
     "io.conventions": ("encode_normals", "to_convention"),
-    "io.surfaces": ("surface_of", "write_glb", "write_ply"),
     "jobs.predict": ("predict_capture",),
-    "predictor": ("Prediction", "Predictor"),
+    "outputs.config": ("WriteOptions",),
+    "outputs.surfaces": ("surface_of", "write_glb", "write_ply"),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOMES)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import jax
 import numpy as np
 
+from sphere_normals.inference.weights import Weights
 from sphere_normals.models.initial import initial_params
 from sphere_normals.training.presets import PRESETS
-from sphere_normals.weights import Weights
 
 
 def random_weights(preset, gain=1.0, **changes):

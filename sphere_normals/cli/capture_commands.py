@@ -12,12 +12,14 @@ from tyro.conf import Positional, arg
 
 from sphere_normals.cli.runtime import start_jax
 from sphere_normals.errors import InputError, needing, require_range
-from sphere_normals.io.config import FuseOptions, ReadOptions, WriteOptions
+from sphere_normals.io.config import ReadOptions
+from sphere_normals.jobs.config import FuseOptions
+from sphere_normals.outputs.config import WriteOptions
 
 if TYPE_CHECKING:
-    from sphere_normals.color_predictor import ColorPredictor
+    from sphere_normals.inference.color_predictor import ColorPredictor
+    from sphere_normals.inference.predictor import Predictor
     from sphere_normals.io.captures import Capture
-    from sphere_normals.predictor import Predictor
 
 _SHOWN = 20
 
@@ -32,10 +34,10 @@ def report_faults(faults: Iterable[str]) -> int:
 
 def _network(path: Path | None) -> Predictor | ColorPredictor:
     start_jax()
-    from sphere_normals.color_predictor import ColorPredictor
+    from sphere_normals.inference.color_predictor import ColorPredictor
+    from sphere_normals.inference.predictor import Predictor
+    from sphere_normals.inference.weights import load_weights
     from sphere_normals.models.config import ColorNetworkConfig
-    from sphere_normals.predictor import Predictor
-    from sphere_normals.weights import load_weights
 
     if path is None:
         return Predictor.load()
@@ -123,7 +125,7 @@ class View(_Reading):
     def run(self) -> int:
         require_range("--port", self.port, 1, 65535)
         capture = self.capture()
-        from sphere_normals.predictor import Predictor
+        from sphere_normals.inference.predictor import Predictor
 
         with needing("view"):
             from sphere_normals.jobs.view import Viewer

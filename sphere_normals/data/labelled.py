@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from sphere_normals.errors import InputError
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.io.checks import check_same_view
 from sphere_normals.io.config import ReadOptions
 from sphere_normals.io.files import reading

@@ -14,7 +14,7 @@ import numpy as np
 from sphere_normals.data.augment import mirror, window
 from sphere_normals.data.labelled import Labelled, on_grid
 from sphere_normals.data.sources import Frames
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 
 _EPOCHS = 2**36  # Grain cannot slice batches of one from an endless stream.
 

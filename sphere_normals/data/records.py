@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from sphere_normals.data.labelled import Labelled, absent
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.io.conventions import decode_normals, encode_normals
 from sphere_normals.io.images import decode_png, encode_image

@@ -10,7 +10,7 @@ from pathlib import Path
 from sphere_normals.data import records
 from sphere_normals.data.labelled import Labelled, read_labelled
 from sphere_normals.errors import InputError, needing
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.io.captures import open_capture
 from sphere_normals.io.config import ReadOptions
 from sphere_normals.io.files import reading

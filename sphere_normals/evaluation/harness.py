@@ -21,9 +21,9 @@ from sphere_normals.evaluation.scoring import SCORERS, Scored, Scorer, Sums, add
 from sphere_normals.io.checks import is_same_view
 from sphere_normals.io.files import whole_file, write_json
 from sphere_normals.io.images import resize_nearest
-from sphere_normals.io.outputs import claim_folder
 from sphere_normals.jobs.workers import CORES, each
 from sphere_normals.metrics import Scores
+from sphere_normals.outputs.folders import claim_folder
 
 _EXHIBITS = 4  # At each end.
 _PREFIXES = ("", "against_")  # Of the two methods' columns.

@@ -10,21 +10,21 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from sphere_normals.color_predictor import ColorPredictor
 from sphere_normals.data.labelled import Labelled
 from sphere_normals.data.sources import Frames
 from sphere_normals.errors import InputError
 from sphere_normals.evaluation.config import Baseline, EvaluateConfig
 from sphere_normals.geometry.fitting import fit_normals
+from sphere_normals.inference.color_predictor import ColorPredictor
+from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT, Predictor
+from sphere_normals.inference.weights import BUNDLED, load_weights
 from sphere_normals.io.checks import check_same_view
 from sphere_normals.io.conventions import axes_of, from_convention
 from sphere_normals.io.files import reading
 from sphere_normals.io.images import read_depth, read_labels, read_normals
 from sphere_normals.io.units import depth_as_metres
 from sphere_normals.models.config import ColorNetworkConfig
-from sphere_normals.predictor import FRAMES_IN_FLIGHT, Predictor
 from sphere_normals.synthetic.labels import CLASSES
-from sphere_normals.weights import BUNDLED, load_weights
 
 type Answer = dict[str, np.ndarray]  # Under the task's name, and perhaps "depth" and "expected_error".
 

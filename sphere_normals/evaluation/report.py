@@ -11,11 +11,11 @@ from sphere_normals.data.labelled import Labelled
 from sphere_normals.evaluation import charts
 from sphere_normals.evaluation.analysis import edge_overlay
 from sphere_normals.evaluation.methods import Answer
-from sphere_normals.io import pictures
 from sphere_normals.io.conventions import is_known
 from sphere_normals.io.files import write_whole
 from sphere_normals.io.images import encode_image, resize_smooth
 from sphere_normals.metrics import RATIOS, angle_deg
+from sphere_normals.outputs import pictures
 from sphere_normals.synthetic.labels import boundaries
 
 _REGIONS = ("measured", "holes", "foreground", "background")

@@ -7,11 +7,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from sphere_normals.color_predictor import ColorPredictor
 from sphere_normals.errors import InputError, needing
+from sphere_normals.inference.color_predictor import ColorPredictor
+from sphere_normals.inference.predictor import Predictor
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.files import write_whole
-from sphere_normals.predictor import Predictor
 
 type Size = tuple[int, int]  # Width and height.
 

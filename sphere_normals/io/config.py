@@ -1,4 +1,4 @@
-"""Options for reading captures and writing results. Free of JAX, so that the command line starts quickly."""
+"""Options for reading captures. Free of JAX, so that the command line starts quickly."""
 
 import math
 import re
@@ -7,9 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 from sphere_normals.errors import InputError, require_range
-
-MAX_ERROR_DEG = 10.0
-Extra = Literal["float_depth", "confidence", "measured", "normal_map", "points", "mesh", "dn_splatter", "monosdf"]
 
 
 @dataclass(frozen=True)
@@ -46,33 +43,3 @@ class ReadOptions:
     @property
     def selection(self) -> slice:
         return slice(*(int(part) if part else None for part in self.frames.split(":")))
-
-
-@dataclass(frozen=True)
-class WriteOptions:
-    also: tuple[Extra, ...] = ()
-    """Further outputs: arrays, a 16-bit normal map, a PLY, a GLB, or priors for another tool."""
-    convention: Literal["opencv", "opengl", "directx", "dsine"] = "opencv"
-    """The axes of normals/ and normal_map/."""
-    max_error_deg: float = MAX_ERROR_DEG
-    """Points, meshes and dn-splatter's depth leave out filled pixels whose expected error is larger. 90 keeps all."""
-    preview: bool = True
-    """Write a picture of each frame."""
-
-    def __post_init__(self) -> None:
-        require_range("--max-error-deg", self.max_error_deg, 0, 180)
-
-
-@dataclass(frozen=True)
-class FuseOptions:
-    voxel: float = 0.01
-    """Metres. About twice the sensor's noise suits."""
-    max_depth: float = 4.0
-    """Metres. What is further is too noisy to fuse."""
-    refinements: int = 2
-    """Rounds of ICP that align each frame to the fusion of all."""
-
-    def __post_init__(self) -> None:
-        require_range("--voxel", self.voxel, 0.001, 0.2)
-        require_range("--max-depth", self.max_depth, self.voxel, min(2000 * self.voxel, 100))
-        require_range("--refinements", self.refinements, 0, 10)

@@ -14,16 +14,16 @@ from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.io.captures import Capture
-from sphere_normals.io.config import FuseOptions
 from sphere_normals.io.conventions import encode_normals, is_known, unit_or_zero
 from sphere_normals.io.files import write_json
 from sphere_normals.io.images import as_millimetres, write_png
 from sphere_normals.io.intrinsics import write_camera, write_matrix
-from sphere_normals.io.outputs import claim_folder
 from sphere_normals.io.poses import Pose
+from sphere_normals.jobs.config import FuseOptions
 from sphere_normals.jobs.volume import Scan, Scene, Volume, scan_of
 from sphere_normals.jobs.workers import each
 from sphere_normals.metrics import angle_deg
+from sphere_normals.outputs.folders import claim_folder
 
 _FOLDERS = ("color", "depth", "target_normals", "target_depth", "intrinsics", "pose")
 _AGREEMENT_DEG, _CREASE_DEG = 20, 25

@@ -6,10 +6,10 @@ from typing import Any
 
 from sphere_normals.errors import InputError
 from sphere_normals.io.captures import Capture
-from sphere_normals.io.config import WriteOptions
 from sphere_normals.io.frames import Shot
-from sphere_normals.io.outputs import claim_folder, describe_convention
-from sphere_normals.jobs.products import ALWAYS, PRODUCTS, Product
+from sphere_normals.outputs.config import WriteOptions
+from sphere_normals.outputs.folders import claim_folder, describe_convention
+from sphere_normals.outputs.products import ALWAYS, PRODUCTS, Product
 
 _PRIORS = ("dn_splatter", "monosdf")
 

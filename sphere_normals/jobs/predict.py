@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from sphere_normals.color_predictor import ColorPredictor
 from sphere_normals.errors import InputError
-from sphere_normals.io import priors
+from sphere_normals.inference.color_predictor import ColorPredictor
+from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT, Predictor
 from sphere_normals.io.calibration import Calibration
 from sphere_normals.io.captures import Capture
 from sphere_normals.io.captures.capture import left_out
-from sphere_normals.io.config import WriteOptions
 from sphere_normals.io.files import write_json, write_whole
 from sphere_normals.io.frames import Frame, Shot
-from sphere_normals.io.outputs import Journal, write_array
 from sphere_normals.jobs.plan import chosen_products, claim, flat_name, plan_files
-from sphere_normals.jobs.products import Done, Product
 from sphere_normals.jobs.workers import CORES, each
-from sphere_normals.predictor import FRAMES_IN_FLIGHT, Predictor
+from sphere_normals.outputs import priors
+from sphere_normals.outputs.config import WriteOptions
+from sphere_normals.outputs.folders import Journal, write_array
+from sphere_normals.outputs.products import Done, Product
 
 type Record = dict[str, Any]  # What `meta.json` says of a frame.
 

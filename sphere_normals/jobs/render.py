@@ -13,8 +13,8 @@ from sphere_normals.io.conventions import encode_normals
 from sphere_normals.io.files import write_json
 from sphere_normals.io.images import as_millimetres, write_png
 from sphere_normals.io.intrinsics import write_matrix
-from sphere_normals.io.outputs import claim_folder
 from sphere_normals.jobs.workers import each
+from sphere_normals.outputs.folders import claim_folder
 from sphere_normals.synthetic.config import RenderConfig, SensorKind
 from sphere_normals.synthetic.dataset import labelled_frame, sensor_kind
 from sphere_normals.synthetic.labels import CLASSES, boundaries

@@ -10,12 +10,12 @@ import viser
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.geometry.planes import fit_planes, invert
-from sphere_normals.io import pictures
+from sphere_normals.inference.predictor import Predictor
 from sphere_normals.io.captures import Capture
-from sphere_normals.io.config import MAX_ERROR_DEG
 from sphere_normals.io.images import resize_nearest
-from sphere_normals.io.surfaces import is_sure
-from sphere_normals.predictor import Predictor
+from sphere_normals.outputs import pictures
+from sphere_normals.outputs.config import MAX_ERROR_DEG
+from sphere_normals.outputs.surfaces import is_sure
 
 _LOOPBACK = "127.0.0.1"
 _SIDE = 640  # Of the grid that is shown.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Bool, Float, Shaped, UInt8
+from jaxtyping import Array, Float, Shaped, UInt8
 
+from sphere_normals.frames.prediction import Prediction
 from sphere_normals.geometry.bands import Taps, in_bands, linear_taps, take_nearest
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.planes import invert
@@ -20,23 +20,6 @@ from sphere_normals.models.rgbd import RGBDNetwork
 from sphere_normals.models.upsample import Coarse, Surfels, upsample
 
 _FACTORS = (1, 2, 3, 4, 6, 8, 12, 16)  # From the depth map to the working grid.
-
-
-class Prediction(NamedTuple):
-    """On the colour image's grid, or without colour on the depth's. Axes: x right, y down, z forward."""
-
-    normals: Float[Array | np.ndarray, "*batch h w 3"]
-    """Unit vectors that face the camera."""
-    depth: Float[Array | np.ndarray, "*batch h w"]
-    """Denoised and completed, in metres. All 0 if the frame has no measurement, since its scale is then unknown."""
-    confidence: Float[Array | np.ndarray, "*batch h w"]
-    """Trust in the sensor's depth, 0 to 1."""
-    expected_error_deg: Float[Array | np.ndarray, "*batch h w"]
-    """The mean angle by which such a normal is off."""
-    measured: Bool[Array | np.ndarray, "*batch h w"]
-    """Where the sensor had a value. The rest is inferred."""
-    doubtful_share: Float[Array | np.ndarray, "*batch"]
-    """The share of positions whose features CGSA repaired, at its finest scale."""
 
 
 class _Inputs(NamedTuple):

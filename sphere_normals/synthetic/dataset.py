@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.synthetic.config import RenderConfig, SensorKind
 from sphere_normals.synthetic.render import render
 from sphere_normals.synthetic.sensor import SENSOR_KINDS, draw_sensor, measure

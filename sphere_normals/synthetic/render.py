@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.filters import gated_mean
 from sphere_normals.geometry.sphere import face_camera

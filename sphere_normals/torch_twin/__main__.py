@@ -12,8 +12,8 @@ import tyro
 from sphere_normals.cli.main import reporting_faults
 from sphere_normals.data.pipeline import Cut, cut_example
 from sphere_normals.data.sources import open_frames
+from sphere_normals.inference.weights import BUNDLED, load_weights
 from sphere_normals.torch_twin.check import cross_check
-from sphere_normals.weights import BUNDLED, load_weights
 
 
 def compare(

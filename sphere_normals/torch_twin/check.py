@@ -6,13 +6,13 @@ import jax
 import numpy as np
 import torch
 
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
+from sphere_normals.inference.weights import Weights
 from sphere_normals.models.rgbd import RGBDNetwork
 from sphere_normals.torch_twin.convert import as_flax, to_torch
 from sphere_normals.torch_twin.losses import rgbd_losses
 from sphere_normals.training.tasks import rgbd_terms
-from sphere_normals.weights import Weights
 
 
 def cross_check(weights: Weights, batch: Example, normal_loss: str = "tempered") -> dict[str, float]:

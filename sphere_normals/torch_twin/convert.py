@@ -9,11 +9,11 @@ import torch
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from sphere_normals.errors import InputError
+from sphere_normals.inference.weights import Weights
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.initial import initial_params
 from sphere_normals.torch_twin.layers import cgsa
 from sphere_normals.torch_twin.network import Attention, RGBDNetwork
-from sphere_normals.weights import Weights
 
 
 def _torch_name(path: tuple[str, ...]) -> str:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from sphere_normals.data.augment import mirror, transpose, window
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.pooling import mean_pool, pool_inverse_depth
 from sphere_normals.geometry.vector import Vec3

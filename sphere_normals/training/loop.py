@@ -16,9 +16,10 @@ from jax.sharding import Mesh
 
 from sphere_normals.data.sources import Frames, open_frames
 from sphere_normals.errors import InputError
+from sphere_normals.inference.migrations import migrated
+from sphere_normals.inference.weights import Leg, Weights, save_weights
 from sphere_normals.io import remote
 from sphere_normals.io.progress import progress_bar
-from sphere_normals.migrations import migrated
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.log import Log, headline, means_of
 from sphere_normals.training.run_folder import RunFolder, settings_of
@@ -26,7 +27,6 @@ from sphere_normals.training.start import starting_weights
 from sphere_normals.training.step import REPLICATED, State, Trainer, from_hosts, initial_state
 from sphere_normals.training.stream import Batch, check_frames, frame_stream, room_streams
 from sphere_normals.training.tasks import Figures
-from sphere_normals.weights import Leg, Weights, save_weights
 
 _ROOMS = "Rooms and depth cameras simulated by sphere-normals; no photograph, scan or third-party asset."
 _PICTURES = 4

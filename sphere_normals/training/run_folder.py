@@ -11,12 +11,12 @@ import orbax.checkpoint as ocp
 from etils import epath
 
 from sphere_normals.errors import InputError
+from sphere_normals.inference.weights import Leg
 from sphere_normals.io import remote
 from sphere_normals.io.files import reading, write_json
 from sphere_normals.models.config import network_config
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.step import State
-from sphere_normals.weights import Leg
 
 FORMAT_VERSION = 2
 _MAY_CHANGE = ("steps", "decay_steps", "learning_rate", "save_every", "validation_examples", "precision")

@@ -9,11 +9,11 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError, safe_open
 
 from sphere_normals.errors import InputError
+from sphere_normals.inference.weights import BUNDLED, Leg, Weights, load_weights
 from sphere_normals.io.files import reading
 from sphere_normals.models.config import ColorNetworkConfig
 from sphere_normals.models.initial import initial_params
 from sphere_normals.training.config import TrainConfig
-from sphere_normals.weights import BUNDLED, Leg, Weights, load_weights
 
 _VGG_LAYERS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # PyTorch's numbers, stage by stage.
 _NAMES = {"params/fc6": "pre_logits.fc1", "params/fc7": "pre_logits.fc2"} | {

@@ -12,7 +12,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import UInt8
 
 from sphere_normals.compiling import FOR_TRAINING
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.optimizers import make_optimizer
 from sphere_normals.training.tasks import Figures, Report, make_task

@@ -11,7 +11,7 @@ from jax.sharding import Mesh
 
 from sphere_normals.data.sources import Frames
 from sphere_normals.errors import InputError
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.models.config import ColorNetworkConfig
 from sphere_normals.models.pipeline import working_factor
 from sphere_normals.synthetic.render import Rendering, render, room_key

@@ -10,15 +10,15 @@ import optax
 from jaxtyping import Array, Bool, Float, UInt8
 
 from sphere_normals import losses
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.sphere import angles_from_vector, angular_distance, fixed_chart, ray_chart
 from sphere_normals.geometry.vector import Vec3
-from sphere_normals.io.pictures import CLASS_COLORS
 from sphere_normals.models.config import ColorNetworkConfig
 from sphere_normals.models.layers import Map
 from sphere_normals.models.rgbd import Estimate, RGBDNetwork
 from sphere_normals.models.vgg import color_network
+from sphere_normals.outputs.pictures import CLASS_COLORS
 from sphere_normals.synthetic.labels import boundaries
 from sphere_normals.training.config import TrainConfig
 

@@ -10,7 +10,7 @@ from sphere_normals.data import records
 from sphere_normals.data.labelled import Labelled, absent
 from sphere_normals.data.pipeline import Cut, batches, cut_example
 from sphere_normals.data.sources import open_frames
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.training.augment import shrink
 from tests.layouts import K, frame_folder

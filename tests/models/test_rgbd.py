@@ -7,7 +7,7 @@ import pytest
 from flax.traverse_util import flatten_dict
 
 from sphere_normals import Camera
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.models.initial import initial_params
 from sphere_normals.models.pipeline import predict
 from sphere_normals.models.rgbd import pool_confidence

@@ -10,12 +10,12 @@ from torch import nn
 
 import sphere_normals as sn
 from sphere_normals.cli.main import main
+from sphere_normals.inference.weights import save_weights
 from sphere_normals.models.config import ColorNetworkConfig
 from sphere_normals.models.initial import initial_params
 from sphere_normals.models.vgg import Trunk, max_pool, unpool
 from sphere_normals.training import start
 from sphere_normals.training.presets import PRESETS
-from sphere_normals.weights import save_weights
 from tests.layouts import COLOR, put
 from tests.networks import random_weights
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from sphere_normals.weights import load_weights
+from sphere_normals.inference.weights import load_weights
 
 ROOT = Path(__file__).parents[2]
 

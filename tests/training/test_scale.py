@@ -12,10 +12,10 @@ from etils import epath
 from fsspec.implementations.memory import MemoryFileSystem
 
 from data_prep.command import main as data_prep
+from sphere_normals.inference.weights import load_weights, save_weights
 from sphere_normals.io.remote import local_copy
 from sphere_normals.training import loop
 from sphere_normals.training.presets import PRESETS
-from sphere_normals.weights import load_weights, save_weights
 from tests.layouts import DEPTH, depth_in, frame_folder, put
 from tests.networks import random_weights
 from tests.training.launch import log, parameters, start, train

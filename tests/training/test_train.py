@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 import sphere_normals as sn
+from sphere_normals.inference.weights import load_weights
 from sphere_normals.training.optimizers import learning_rate
 from sphere_normals.training.presets import PRESETS
 from sphere_normals.training.run_folder import RunFolder, settings_of
 from sphere_normals.training.stream import room_streams
-from sphere_normals.weights import load_weights
 from tests.probe import angle_deg, corner
 from tests.training.launch import ROOT, log, parameters, start, train
 

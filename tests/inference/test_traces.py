@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from sphere_normals import traces
+from sphere_normals.inference import traces
 
 
 @pytest.fixture

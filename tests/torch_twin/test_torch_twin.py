@@ -5,7 +5,7 @@ import torch
 
 from benchmarks.peers.algorithm1 import batched_algorithm1
 from sphere_normals import Camera
-from sphere_normals.example import Example
+from sphere_normals.frames.example import Example
 from sphere_normals.torch_twin import from_torch, to_torch
 from sphere_normals.torch_twin.check import cross_check
 from tests.networks import random_weights

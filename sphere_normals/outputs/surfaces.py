@@ -10,10 +10,10 @@ from PIL import Image
 
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.surface import Surface, grid_surface
-from sphere_normals.io.config import MAX_ERROR_DEG
 from sphere_normals.io.files import write_whole
-from sphere_normals.io.pictures import normals_picture
 from sphere_normals.io.poses import FLIP_Y_AND_Z, Pose
+from sphere_normals.outputs.config import MAX_ERROR_DEG
+from sphere_normals.outputs.pictures import normals_picture
 
 
 def is_sure(result: Any, max_error_deg: float = MAX_ERROR_DEG) -> Bool[np.ndarray, "h w"]:

@@ -11,9 +11,9 @@ import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from sphere_normals.errors import InputError
+from sphere_normals.inference.migrations import migrated
 from sphere_normals.io.files import reading, write_whole
 from sphere_normals.io.remote import fetch
-from sphere_normals.migrations import migrated
 from sphere_normals.models.config import AnyNetworkConfig, network_config
 from sphere_normals.models.initial import initial_params
 

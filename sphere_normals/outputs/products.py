@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sphere_normals.geometry.surface import Surface
-from sphere_normals.io import pictures
-from sphere_normals.io.config import WriteOptions
 from sphere_normals.io.conventions import encode_normals, to_convention
 from sphere_normals.io.frames import Frame
 from sphere_normals.io.images import as_millimetres
-from sphere_normals.io.surfaces import encode_glb, encode_ply, is_sure, surface_of
+from sphere_normals.outputs import pictures
+from sphere_normals.outputs.config import WriteOptions
+from sphere_normals.outputs.surfaces import encode_glb, encode_ply, is_sure, surface_of
 
 
 class Done(NamedTuple):

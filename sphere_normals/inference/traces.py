@@ -15,7 +15,7 @@ from sphere_normals.io.files import write_whole
 
 type Function = Callable[..., tuple[Any, ...]]  # From trees of arrays to arrays.
 # Read on import, so that it is the source that runs, whatever is edited later.
-_SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("[!.]*.py"))))).digest()
+_SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("[!.]*.py"))))).digest()
 
 
 def _traced(function: Function, config: object, *arguments: Any) -> tuple[jax.Array, ...]:

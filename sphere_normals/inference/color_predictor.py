@@ -13,12 +13,12 @@ from jaxtyping import Array, Float, Shaped
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.pooling import pad_to_multiple
 from sphere_normals.geometry.vector import Vec3
+from sphere_normals.inference.traces import compiled
+from sphere_normals.inference.weights import Weights, load_weights
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes
 from sphere_normals.models.config import ColorNetworkConfig
 from sphere_normals.models.vgg import color_network
-from sphere_normals.traces import compiled
-from sphere_normals.weights import Weights, load_weights
 
 
 def _best_class(logits: Float[Array, "h w 40"], height: int, width: int) -> Array:

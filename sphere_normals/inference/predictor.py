@@ -13,15 +13,14 @@ import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from sphere_normals.errors import InputError
+from sphere_normals.frames.prediction import Prediction
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.inference.traces import compiled
+from sphere_normals.inference.weights import BUNDLED, Weights, load_weights
 from sphere_normals.io.checks import check_camera, check_same_view, check_size, suits
 from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes, depth_as_metres
 from sphere_normals.models.config import NetworkConfig
-from sphere_normals.models.pipeline import Prediction, predict
-from sphere_normals.traces import compiled
-from sphere_normals.weights import BUNDLED, Weights, load_weights
-
-__all__ = ["Prediction", "Predictor"]
+from sphere_normals.models.pipeline import predict
 
 FRAMES_IN_FLIGHT = 2  # One call nearly fills the machine, and a second its gaps.
 

@@ -1,0 +1,23 @@
+"""What the RGB-D network says of a frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Array, Bool, Float
+
+
+class Prediction(NamedTuple):
+    """On the colour image's grid, or without colour on the depth's. Axes: x right, y down, z forward."""
+
+    normals: Float[Array | np.ndarray, "*batch h w 3"]
+    """Unit vectors that face the camera."""
+    depth: Float[Array | np.ndarray, "*batch h w"]
+    """Denoised and completed, in metres. All 0 if the frame has no measurement, since its scale is then unknown."""
+    confidence: Float[Array | np.ndarray, "*batch h w"]
+    """Trust in the sensor's depth, 0 to 1."""
+    expected_error_deg: Float[Array | np.ndarray, "*batch h w"]
+    """The mean angle by which such a normal is off."""
+    measured: Bool[Array | np.ndarray, "*batch h w"]
+    """Where the sensor had a value. The rest is inferred."""
+    doubtful_share: Float[Array | np.ndarray, "*batch"]
+    """The share of positions whose features CGSA repaired, at its finest scale."""

@@ -1,0 +1,1 @@
+"""Weights, their migrations, kept programs, and the predictors."""

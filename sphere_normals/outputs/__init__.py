@@ -1,0 +1,1 @@
+"""One owner for each thing that is written, with its reader."""
