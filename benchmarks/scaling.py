@@ -13,11 +13,11 @@ import tyro
 
 import sphere_normals as sn
 from benchmarks.timing import SIZES, Cost, Size, command, median_seconds, print_table
+from sphere_normals.captures.layouts.frame_folder import write_frame
 from sphere_normals.cli.runtime import start_jax
 from sphere_normals.evaluation.boundaries import count_matches, suppress_non_maxima
 from sphere_normals.geometry.registration import register_depth
 from sphere_normals.io.images import as_millimetres, encode_image, read_labels, resize_nearest, resize_smooth, write_png
-from sphere_normals.io.intrinsics import write_camera, write_matrix
 from sphere_normals.synthetic.labels import boundaries
 
 _ROOMS, _USUAL = 4, (640, 480)
@@ -34,13 +34,11 @@ def _repeated(rooms: Path, out: Path, count: int) -> Path:
 def _circled(rooms: Path, out: Path, count: int) -> Path:
     """The first room's depth, from poses on a small circle."""
     frame = sn.open_capture(rooms)[0]
-    write_camera(out / "intrinsics.txt", frame.camera)
     for index, angle in enumerate(np.linspace(0, 6, count)):
         pose, way = np.eye(4), np.array([np.cos(angle), np.sin(angle), 0])
         pose[:3, :3], pose[:3, 3] = cv2.Rodrigues(0.1 * way)[0], 0.15 * way
         depth = register_depth(frame.depth, frame.camera, frame.camera, np.linalg.inv(pose))
-        write_png(out / "depth" / f"{index}.png", as_millimetres(np.asarray(depth)))
-        write_matrix(out / "pose" / f"{index}.txt", pose)
+        write_frame(out, str(index), {"depth": np.asarray(depth)}, frame.camera, pose)
     return out
 
 

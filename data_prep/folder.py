@@ -9,12 +9,12 @@ import numpy as np
 from tyro.conf import OmitArgPrefixes, Positional
 
 from data_prep.builder import BuildOptions, FrameBuilder, Job
+from sphere_normals.captures.opening import open_capture
+from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.shot import Shot
 from sphere_normals.data.labelled import Labelled, read_labelled
 from sphere_normals.errors import InputError, require_range
-from sphere_normals.io.captures import open_capture
-from sphere_normals.io.config import ReadOptions
 from sphere_normals.io.conventions import from_convention
-from sphere_normals.io.frames import Shot
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ import numpy as np
 from tyro.conf import Positional
 
 from data_prep.builder import BuildOptions, FrameBuilder, Job
+from sphere_normals.captures.calibration.stated import pinhole
 from sphere_normals.data.labelled import FITTED_TO_INPUT, SUPPLIED, Labelled, absent
 from sphere_normals.data.targets import with_fitted_normals
 from sphere_normals.errors import InputError
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.io.calibration import pinhole
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.conventions import from_convention, unit_or_zero
 from sphere_normals.io.documents import read_document

@@ -10,11 +10,11 @@ from tyro.conf import Positional
 
 from data_prep.builder import BuildOptions, FrameBuilder, Job
 from data_prep.mesh_targets import find_mesh_targets, read_lists, with_mesh_targets
+from sphere_normals.captures.calibration.stated import Calibration, pinhole
+from sphere_normals.captures.opening import open_capture
+from sphere_normals.captures.shot import Shot
 from sphere_normals.data.labelled import Labelled, on_grid, read_labelled
 from sphere_normals.errors import InputError, require_range
-from sphere_normals.io.calibration import Calibration, pinhole
-from sphere_normals.io.captures import open_capture
-from sphere_normals.io.frames import Shot
 from sphere_normals.io.names import tokens, visible
 
 _USUAL = Calibration("ScanNet's usual intrinsics", pinhole(577.87, 577.87, 319.5, 239.5), (640, 480))

@@ -4,14 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sphere_normals.captures.opening import open_capture as open_capture
+    from sphere_normals.captures.options import ReadOptions as ReadOptions
     from sphere_normals.errors import InputError as InputError
     from sphere_normals.exporting import export as export
     from sphere_normals.frames.prediction import Prediction as Prediction
     from sphere_normals.geometry.camera import Camera as Camera
     from sphere_normals.inference.color_predictor import ColorPredictor as ColorPredictor
     from sphere_normals.inference.predictor import Predictor as Predictor
-    from sphere_normals.io.captures import open_capture as open_capture
-    from sphere_normals.io.config import ReadOptions as ReadOptions
     from sphere_normals.io.conventions import encode_normals as encode_normals
     from sphere_normals.io.conventions import to_convention as to_convention
     from sphere_normals.jobs.predict import predict_capture as predict_capture
@@ -21,14 +21,14 @@ if TYPE_CHECKING:
     from sphere_normals.outputs.surfaces import write_ply as write_ply
 
 _MODULES = {
+    "captures.opening": ("open_capture",),
+    "captures.options": ("ReadOptions",),
     "errors": ("InputError",),
     "exporting": ("export",),
     "frames.prediction": ("Prediction",),
     "geometry.camera": ("Camera",),
     "inference.color_predictor": ("ColorPredictor",),
     "inference.predictor": ("Predictor",),
-    "io.captures": ("open_capture",),
-    "io.config": ("ReadOptions",),
     "io.conventions": ("encode_normals", "to_convention"),
     "jobs.predict": ("predict_capture",),
     "outputs.config": ("WriteOptions",),

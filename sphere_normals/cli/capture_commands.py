@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
 
+from sphere_normals.captures.options import ReadOptions
 from sphere_normals.cli.runtime import start_jax
 from sphere_normals.errors import InputError, needing, require_range
-from sphere_normals.io.config import ReadOptions
 from sphere_normals.jobs.config import FuseOptions
 from sphere_normals.outputs.config import WriteOptions
 
 if TYPE_CHECKING:
+    from sphere_normals.captures.capture import Capture
     from sphere_normals.inference.color_predictor import ColorPredictor
     from sphere_normals.inference.predictor import Predictor
-    from sphere_normals.io.captures import Capture
 
 _SHOWN = 20
 
@@ -53,7 +53,7 @@ class _Reading:
 
     def capture(self, needs_depth: bool = True) -> Capture:
         start_jax()
-        from sphere_normals.io.captures import open_capture
+        from sphere_normals.captures.opening import open_capture
 
         return open_capture(*self.inputs, options=self.read, needs_depth=needs_depth)
 

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.reading import read_frame
+from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
 from sphere_normals.frames.example import Example
 from sphere_normals.io.checks import check_same_view
-from sphere_normals.io.config import ReadOptions
 from sphere_normals.io.files import reading
-from sphere_normals.io.frames import Shot, read_frame
 from sphere_normals.io.images import read_depth, read_labels, read_normals, resize_nearest, resize_smooth
 from sphere_normals.io.units import depth_as_metres
 from sphere_normals.synthetic.labels import CLASSES

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sphere_normals.captures.opening import open_capture
+from sphere_normals.captures.options import ReadOptions
 from sphere_normals.data import records
 from sphere_normals.data.labelled import Labelled, read_labelled
 from sphere_normals.errors import InputError, needing
 from sphere_normals.frames.example import Example
-from sphere_normals.io.captures import open_capture
-from sphere_normals.io.config import ReadOptions
 from sphere_normals.io.files import reading
 from sphere_normals.io.remote import fetch
 

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from tyro.conf import arg
 
+from sphere_normals.captures.options import ReadOptions
 from sphere_normals.errors import InputError
-from sphere_normals.io.config import ReadOptions
 
 Baseline = Literal["plane-fit", "mean-normal", "commonest-class", "canny"]
 

@@ -10,15 +10,14 @@ import cv2
 import numpy as np
 from jaxtyping import Bool, Float
 
+from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.layouts.frame_folder import write_frame
 from sphere_normals.errors import InputError
+from sphere_normals.frames.frame import Pose
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
-from sphere_normals.io.captures import Capture
-from sphere_normals.io.conventions import encode_normals, is_known, unit_or_zero
+from sphere_normals.io.conventions import is_known, unit_or_zero
 from sphere_normals.io.files import write_json
-from sphere_normals.io.images import as_millimetres, write_png
-from sphere_normals.io.intrinsics import write_camera, write_matrix
-from sphere_normals.io.poses import Pose
 from sphere_normals.jobs.config import FuseOptions
 from sphere_normals.jobs.volume import Scan, Scene, Volume, scan_of
 from sphere_normals.jobs.workers import each
@@ -138,14 +137,8 @@ def fuse_capture(capture: Capture, out: str | os.PathLike[str], options: FuseOpt
         frame = capture[index]
         camera = frame.camera.resized(*frame.depth.shape[::-1])
         depth, normals, differences = _targets(frame.depth, camera, poses[index], scenes, witnesses, options.voxel)
-        images = {"color": frame.color, "depth": as_millimetres(frame.depth)}
-        for name, image in (
-            images | {"target_depth": as_millimetres(depth), "target_normals": encode_normals(normals)}
-        ).items():
-            if image is not None:
-                write_png(out / name / f"{frame.stem}.png", image)
-        write_camera(out / "intrinsics" / f"{frame.stem}.txt", frame.camera)
-        write_matrix(out / "pose" / f"{frame.stem}.txt", poses[index])
+        images = {"color": frame.color, "depth": frame.depth, "target_depth": depth, "target_normals": normals}
+        write_frame(out, frame.stem, images, frame.camera, poses[index])
         return depth.size, differences.size, float(differences.sum())
 
     pixels, labelled, difference = np.sum(list(each(write, indices, "labelling")), 0).tolist()

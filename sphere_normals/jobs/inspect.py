@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from sphere_normals.captures.calibration.stated import Calibration
+from sphere_normals.captures.capture import Capture
 from sphere_normals.errors import InputError
-from sphere_normals.io.calibration import Calibration
-from sphere_normals.io.captures import Capture
 
 _SAMPLE = 8
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
-from sphere_normals.io.captures import Capture
-from sphere_normals.io.frames import Shot
 from sphere_normals.outputs.config import WriteOptions
 from sphere_normals.outputs.folders import claim_folder, describe_convention
 from sphere_normals.outputs.products import ALWAYS, PRODUCTS, Product

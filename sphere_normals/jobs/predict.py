@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from sphere_normals.captures.calibration.stated import Calibration
+from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
+from sphere_normals.frames.frame import Frame
 from sphere_normals.inference.color_predictor import ColorPredictor
 from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT, Predictor
-from sphere_normals.io.calibration import Calibration
-from sphere_normals.io.captures import Capture
-from sphere_normals.io.captures.capture import left_out
 from sphere_normals.io.files import write_json, write_whole
-from sphere_normals.io.frames import Frame, Shot
 from sphere_normals.jobs.plan import chosen_products, claim, flat_name, plan_files
 from sphere_normals.jobs.workers import CORES, each
 from sphere_normals.outputs import priors

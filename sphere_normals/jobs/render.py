@@ -8,11 +8,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from sphere_normals.captures.layouts.frame_folder import has_frame, write_frame
 from sphere_normals.errors import InputError
-from sphere_normals.io.conventions import encode_normals
 from sphere_normals.io.files import write_json
-from sphere_normals.io.images import as_millimetres, write_png
-from sphere_normals.io.intrinsics import write_matrix
 from sphere_normals.jobs.workers import each
 from sphere_normals.outputs.folders import claim_folder
 from sphere_normals.synthetic.config import RenderConfig, SensorKind
@@ -23,9 +21,9 @@ from sphere_normals.synthetic.sensor import SENSOR_KINDS
 
 _IMAGES: dict[str, Callable[[Any], Any]] = {
     "color": lambda frame: frame.color,
-    "depth": lambda frame: as_millimetres(frame.depth),
-    "target_depth": lambda frame: as_millimetres(frame.target_depth),
-    "target_normals": lambda frame: encode_normals(frame.target_normals),
+    "depth": lambda frame: frame.depth,
+    "target_depth": lambda frame: frame.target_depth,
+    "target_normals": lambda frame: frame.target_normals,
     "labels": lambda frame: frame.labels,
     "instances": lambda frame: frame.instances,
     "boundaries": lambda frame: np.asarray(boundaries(frame.instances)) * np.uint8(255),
@@ -43,15 +41,13 @@ def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 1, se
     kinds = jax.vmap(lambda key: sensor_kind(key, sensor))(keys).tolist()
     sensors = meta.get("sensors", {}) | {stem: SENSOR_KINDS[kind] for stem, kind in zip(stems, kinds, strict=True)}
     write_json(out / "meta.json", meta | {"classes": CLASSES, "sensors": sensors})
-    missing = [index for index, stem in enumerate(stems) if not (out / "intrinsics" / f"{stem}.txt").exists()]
+    missing = [index for index, stem in enumerate(stems) if not has_frame(out, stem)]
     if not missing:
         return
     compiled = labelled_frame.lower(keys[0], config, sensor).compile()
 
     def write(index: int) -> None:
         frame = jax.device_get(compiled(keys[index]))
-        for name, make in _IMAGES.items():
-            write_png(out / name / f"{stems[index]}.png", make(frame))
-        write_matrix(out / "intrinsics" / f"{stems[index]}.txt", frame.camera.matrix)  # Last: it marks the frame whole.
+        write_frame(out, stems[index], {name: make(frame) for name, make in _IMAGES.items()}, frame.camera)
 
     list(each(write, missing, "rendering"))

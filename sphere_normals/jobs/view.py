@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import viser
 
+from sphere_normals.captures.capture import Capture
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.geometry.planes import fit_planes, invert
 from sphere_normals.inference.predictor import Predictor
-from sphere_normals.io.captures import Capture
 from sphere_normals.io.images import resize_nearest
 from sphere_normals.outputs import pictures
 from sphere_normals.outputs.config import MAX_ERROR_DEG

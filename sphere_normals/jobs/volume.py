@@ -8,11 +8,10 @@ import open3d as o3d
 from jaxtyping import Float
 from open3d.core import Tensor
 
+from sphere_normals.frames.frame import Frame, Pose
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.geometry.registration import register_depth
-from sphere_normals.io.frames import Frame
-from sphere_normals.io.poses import Pose
 
 _TRUNCATION = 4.0  # Voxels.
 _ICP = o3d.pipelines.registration

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sphere_normals.io.captures.nerfstudio import PIXEL_CENTRE
-from sphere_normals.io.poses import FLIP_Y_AND_Z
+from sphere_normals.captures.layouts.nerfstudio import PIXEL_CENTRE
+from sphere_normals.captures.poses import FLIP_Y_AND_Z
 
 
 class View(NamedTuple):

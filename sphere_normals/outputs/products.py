@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sphere_normals.frames.frame import Frame
 from sphere_normals.geometry.surface import Surface
 from sphere_normals.io.conventions import encode_normals, to_convention
-from sphere_normals.io.frames import Frame
 from sphere_normals.io.images import as_millimetres
 from sphere_normals.outputs import pictures
 from sphere_normals.outputs.config import WriteOptions

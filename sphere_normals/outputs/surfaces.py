@@ -8,10 +8,11 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 from PIL import Image
 
+from sphere_normals.captures.poses import FLIP_Y_AND_Z
+from sphere_normals.frames.frame import Pose
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.surface import Surface, grid_surface
 from sphere_normals.io.files import write_whole
-from sphere_normals.io.poses import FLIP_Y_AND_Z, Pose
 from sphere_normals.outputs.config import MAX_ERROR_DEG
 from sphere_normals.outputs.pictures import normals_picture
 

@@ -9,7 +9,6 @@ import pytest
 
 from sphere_normals.cli.main import main
 from sphere_normals.io.images import as_millimetres, write_png
-from sphere_normals.io.intrinsics import write_matrix
 from tests.probe import angle_deg, corner
 
 COLOR, DEPTH, K, NORMALS = corner()
@@ -20,7 +19,7 @@ def scene(here):
     for stem in ("a", "b é"):
         write_png(Path("scene/color", f"{stem}.png"), COLOR)
         write_png(Path("scene/depth", f"{stem}.png"), as_millimetres(DEPTH))
-    write_matrix(Path("scene/intrinsics.txt"), K)
+    np.savetxt("scene/intrinsics.txt", K)
 
 
 def run(command):

@@ -9,17 +9,17 @@ from typing import BinaryIO
 
 import numpy as np
 
+from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
+from sphere_normals.captures.calibration.stated import Calibration
+from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.layouts.frame_folder import images_in, loose_images, pair_up
+from sphere_normals.captures.poses import rigid
+from sphere_normals.captures.shot import Shot
+from sphere_normals.captures.sidecars import with_found_poses
 from sphere_normals.errors import InputError
-from sphere_normals.io.calibration import Calibration
-from sphere_normals.io.captures.capture import Capture
-from sphere_normals.io.captures.folders import images_in, loose_images, pair_up
-from sphere_normals.io.captures.sidecars import with_found_poses
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.files import reading
-from sphere_normals.io.frames import Shot
 from sphere_normals.io.images import Packed
-from sphere_normals.io.intrinsics import choose_camera, read_cameras
-from sphere_normals.io.poses import rigid
 
 # After the version and the sensor's name: K and extrinsics of both cameras, two codecs, two sizes, the unit, the count.
 _START, _HEADER = struct.Struct("<IQ"), struct.Struct("<16f64x64x64x2i4IfQ")

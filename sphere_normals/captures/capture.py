@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sphere_normals.io.config import ReadOptions
-from sphere_normals.io.frames import Frame, Shot, read_frame
+from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.reading import read_frame
+from sphere_normals.captures.shot import Shot
+from sphere_normals.frames.frame import Frame
 
 
 @dataclass(frozen=True)

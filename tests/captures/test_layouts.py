@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sphere_normals import Camera, InputError, ReadOptions, open_capture
-from sphere_normals.io.calibration import pinhole
+from sphere_normals.captures.calibration.stated import pinhole
 from tests import layouts
 from tests.layouts import COLOR, DEPTH, POSE, K, depth_in, put
 from tests.probe import DISTANCES, NORMALS, corner

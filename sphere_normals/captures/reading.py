@@ -1,66 +1,22 @@
-"""One RGB-D frame: where its parts lie, and reading them into metres on one view."""
+"""Reading a frame into metres on one view."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, UInt8
 
+from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
+from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.shot import Rig, Shot
 from sphere_normals.errors import InputError
+from sphere_normals.frames.frame import Frame
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.registration import register_depth
-from sphere_normals.io.calibration import Calibration
 from sphere_normals.io.checks import check_same_view, is_same_view
-from sphere_normals.io.config import ReadOptions
-from sphere_normals.io.images import Source, file_of, read_color, read_depth, read_labels, resize_nearest
-from sphere_normals.io.intrinsics import choose_camera, read_cameras
-from sphere_normals.io.poses import Pose
+from sphere_normals.io.images import Source, read_color, read_depth, read_labels, resize_nearest
 from sphere_normals.io.units import default_units_per_metre, depth_as_metres
 
 ASSUMED_FOV_DEG = 63.0
 _PLAUSIBLE_METRES = (0.05, 30.0)
-
-
-class Rig(NamedTuple):
-    """A depth camera beside the colour camera."""
-
-    depth: Calibration
-    color_from_depth: Pose | None
-    certain: bool = False  # That the depth maps are this camera's own, and not aligned already.
-
-
-@dataclass(frozen=True, eq=False)
-class Shot:
-    """A frame that is not read yet, and what its capture says of it."""
-
-    stem: str
-    color: Source | None
-    depth: Source | None
-    intrinsics: Path | Calibration | None = None
-    rig: Rig | None = None
-    units_per_metre: float | None = None  # Of integer depth.
-    confidence: Source | None = None  # ARKit's levels, 0 to 2.
-    world_from_camera: Pose | None = None
-    targets: Mapping[str, Path] = field(default_factory=dict)
-    assumed: tuple[str, ...] = ()
-
-    @property
-    def files(self) -> list[Path]:
-        own = [self.intrinsics] if isinstance(self.intrinsics, Path) else []
-        return [*map(file_of, filter(None, (self.color, self.depth, self.confidence))), *own, *self.targets.values()]
-
-
-class Frame(NamedTuple):
-    color: UInt8[np.ndarray, "H W 3"] | None
-    depth: Float[np.ndarray, "h w"]  # Metres, in the colour camera's view.
-    camera: Camera  # Of the colour image, if there is one.
-    world_from_camera: Pose | None
-    stem: str
-    units_per_metre: float
-    median_depth: float
-    assumed: list[str]  # What the files did not say.
 
 
 def _read_metres(

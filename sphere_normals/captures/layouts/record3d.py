@@ -10,15 +10,15 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from sphere_normals.io.calibration import Calibration
-from sphere_normals.io.captures.capture import Capture
-from sphere_normals.io.captures.folders import images_in, pair_up
+from sphere_normals.captures.calibration.stated import Calibration
+from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.layouts.frame_folder import images_in, pair_up
+from sphere_normals.captures.poses import from_opengl, from_parts
+from sphere_normals.captures.shot import Shot
 from sphere_normals.io.checks import MAX_PIXELS
 from sphere_normals.io.files import reading
-from sphere_normals.io.frames import Shot
 from sphere_normals.io.images import Packed
 from sphere_normals.io.names import counting_order
-from sphere_normals.io.poses import from_opengl, from_parts
 
 _FAULTS = (KeyError, TypeError, IndexError, zipfile.BadZipFile)
 

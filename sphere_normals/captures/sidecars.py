@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
+from sphere_normals.captures.calibration.stated import Calibration
+from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.poses import find_extrinsics, read_pose, read_trajectory
+from sphere_normals.captures.shot import Rig, Shot
 from sphere_normals.errors import InputError
+from sphere_normals.frames.frame import Pose
 from sphere_normals.io import documents
-from sphere_normals.io.calibration import Calibration
-from sphere_normals.io.config import ReadOptions
-from sphere_normals.io.frames import Rig, Shot
-from sphere_normals.io.intrinsics import choose_camera, read_cameras
 from sphere_normals.io.names import files_in, nearest_in_time, partner, times_in, tokens, words
-from sphere_normals.io.poses import Pose, find_extrinsics, read_pose, read_trajectory
 
 CALIBRATION_WORDS = {"intrinsic", "intrinsics", "intrins", "calib", "calibration", "camera", "k"}
 POSE_WORDS = {"pose", "poses", "traj", "trajectory", "groundtruth"}

@@ -8,7 +8,7 @@ import pytest
 import scipy.io
 
 from sphere_normals import InputError
-from sphere_normals.io.intrinsics import choose_camera, read_cameras
+from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
 
 K = np.array([[525.5, 0, 319.25], [0, 526, 239.75], [0, 0, 1]])
 FLAT, LENS = K.ravel().tolist(), [0.1, -0.2, 0.001, 0.002, 0.05]

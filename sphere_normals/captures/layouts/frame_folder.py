@@ -1,15 +1,22 @@
 """Frame folders: colour and depth under the names that people usually give them, in two folders or in one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from jaxtyping import Float
+
+from sphere_normals.captures import sidecars
+from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
-from sphere_normals.io.captures import sidecars
-from sphere_normals.io.captures.capture import Capture, left_out
-from sphere_normals.io.config import ReadOptions
-from sphere_normals.io.frames import Shot
-from sphere_normals.io.images import SUFFIXES
+from sphere_normals.frames.frame import Pose
+from sphere_normals.geometry.camera import Camera
+from sphere_normals.io.conventions import encode_normals
+from sphere_normals.io.files import write_whole
+from sphere_normals.io.images import SUFFIXES, as_millimetres, write_png
 from sphere_normals.io.names import (
     COLOR_WORDS,
     DEPTH_WORDS,
@@ -123,3 +130,35 @@ def pictures(folder: Path) -> Capture | None:
     """Colour alone, perhaps with targets."""
     shots = [Shot(path.stem, path, None) for path in images_in(_subfolder(folder, depth=False) or folder)]
     return Capture("pictures", _labelled(sidecars.with_found_cameras(shots, folder), folder)) if shots else None
+
+
+def _lines(rows: Float[np.ndarray, "rows columns"]) -> str:
+    return "".join(" ".join(f"{value:.6f}" for value in row) + "\n" for row in rows)
+
+
+def _camera_file(folder: Path, stem: str) -> Path:
+    return folder / "intrinsics" / f"{stem}.txt"
+
+
+def has_frame(folder: Path, stem: str) -> bool:
+    """Whether `write_frame` has finished this frame."""
+    return _camera_file(folder, stem).exists()
+
+
+def write_frame(
+    folder: Path,
+    stem: str,
+    images: Mapping[str, np.ndarray | None],
+    camera: Camera,
+    world_from_camera: Pose | None = None,
+) -> None:
+    """Each image goes to the subfolder of its name. Depths are given in metres, and normals as vectors."""
+    encoders = {"depth": as_millimetres, "target_depth": as_millimetres, "target_normals": encode_normals}
+    for name, image in images.items():
+        if image is not None:
+            write_png(folder / name / f"{stem}.png", encoders[name](image) if name in encoders else image)
+    if world_from_camera is not None:
+        write_whole(folder / "pose" / f"{stem}.txt", _lines(world_from_camera).encode())
+    lens = "" if camera.distortion is None else f"distortion {_lines(np.atleast_2d(camera.distortion))}"
+    # Last, since it marks the frame as whole.
+    write_whole(_camera_file(folder, stem), (_lines(np.asarray(camera.matrix)) + lens).encode())

@@ -3,15 +3,15 @@
 import json
 from pathlib import Path
 
+from sphere_normals.captures.calibration.forms import cameras_in
+from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.layouts.frame_folder import images_in
+from sphere_normals.captures.poses import from_opengl, rigid
+from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
-from sphere_normals.io.captures.capture import Capture, left_out
-from sphere_normals.io.captures.folders import images_in
 from sphere_normals.io.documents import as_tree
 from sphere_normals.io.files import reading
-from sphere_normals.io.frames import Shot
-from sphere_normals.io.intrinsics import cameras_in
 from sphere_normals.io.names import counting_order, partner
-from sphere_normals.io.poses import from_opengl, rigid
 
 PIXEL_CENTRE = 0.5  # Where nerfstudio puts the centre of the first pixel.
 

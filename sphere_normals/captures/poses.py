@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from sphere_normals.errors import InputError
+from sphere_normals.frames.frame import Pose
 from sphere_normals.io.documents import branches, read_document, read_rows
 from sphere_normals.io.names import tokens, words
 
-type Pose = Float[np.ndarray, "4 4"]
 FLIP_Y_AND_Z = np.diag([1.0, -1, -1, 1])  # Between OpenCV's camera axes and OpenGL's, either way.
 _TRAJECTORY = "rows of time, position and quaternion xyzw, or 4x4 matrices"
 

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from sphere_normals.captures.calibration.forms import cameras_in
+from sphere_normals.captures.calibration.stated import Calibration, pinhole
+from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.layouts.frame_folder import images_in, loose_images, pair_up
+from sphere_normals.captures.poses import from_parts, inverse, rigid
+from sphere_normals.captures.shot import Rig, Shot
+from sphere_normals.captures.sidecars import calibration_files, with_found_cameras, with_found_poses
 from sphere_normals.errors import InputError
-from sphere_normals.io.calibration import Calibration, pinhole
-from sphere_normals.io.captures.capture import Capture, left_out
-from sphere_normals.io.captures.folders import images_in, loose_images, pair_up
-from sphere_normals.io.captures.sidecars import calibration_files, with_found_cameras, with_found_poses
 from sphere_normals.io.documents import read_document
 from sphere_normals.io.files import reading
-from sphere_normals.io.frames import Rig, Shot
 from sphere_normals.io.images import Packed, read_depth
-from sphere_normals.io.intrinsics import cameras_in
 from sphere_normals.io.names import nearest_in_time
-from sphere_normals.io.poses import from_parts, inverse, rigid
 
 _KINECT = Calibration("a Kinect's defaults", pinhole(525, 525, 319.5, 239.5), (640, 480))
 _FREIBURG = {"1": (517.3, 516.5, 318.6, 255.3), "2": (520.9, 521.0, 325.1, 249.7), "3": (535.4, 539.2, 320.1, 247.6)}

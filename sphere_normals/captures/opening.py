@@ -6,15 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.layouts import frame_folder, nerfstudio, phones, record3d, research, scannet
+from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.shot import Shot
+from sphere_normals.captures.sidecars import calibrated, posed
 from sphere_normals.errors import InputError
-from sphere_normals.io.captures import folders, nerfstudio, phones, record3d, research, scannet
-from sphere_normals.io.captures.capture import Capture
-from sphere_normals.io.captures.sidecars import calibrated, posed
-from sphere_normals.io.config import ReadOptions
-from sphere_normals.io.frames import Shot
 from sphere_normals.io.names import visible
-
-__all__ = ["Capture", "open_capture"]
 
 _READERS: tuple[Callable[[Path], Capture | None], ...] = (
     scannet.sens,
@@ -37,7 +35,11 @@ def _recognise(path: Path, options: ReadOptions, nesting: int = 0) -> Capture | 
     for reader in _READERS:
         if (capture := reader(path)) is not None:
             return capture
-    if not path.is_dir() or (capture := folders.frame_folder(path, options)) is not None or nesting == _MAX_NESTING:
+    if (
+        not path.is_dir()
+        or (capture := frame_folder.frame_folder(path, options)) is not None
+        or nesting == _MAX_NESTING
+    ):
         return capture
     parts, faults = {}, []
     for entry in visible(path):
@@ -64,14 +66,14 @@ def _recognise(path: Path, options: ReadOptions, nesting: int = 0) -> Capture | 
 def _open(paths: list[Path], options: ReadOptions, needs_depth: bool) -> Capture:
     first, last = paths[0], paths[-1]
     if len(paths) == 2 and first.is_dir() and last.is_dir():
-        return folders.from_folders(first, last)
+        return frame_folder.from_folders(first, last)
     if len(paths) == 2:
         return Capture("a pair of files", [Shot(first.stem, first, last)])
     if (capture := _recognise(first, options)) is not None:
         return capture
     if first.is_file():
         return Capture("one image", [Shot(first.stem, None, first) if needs_depth else Shot(first.stem, first, None)])
-    if not needs_depth and (capture := folders.pictures(first)) is not None:
+    if not needs_depth and (capture := frame_folder.pictures(first)) is not None:
         return capture
     wanted = "depth maps" if needs_depth else "pictures"
     raise InputError(f"{first}: no {wanted} in a layout that we know; a frame folder has color/ and depth/")

@@ -2,18 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float
 
+from sphere_normals.captures.calibration.stated import Calibration, pinhole
 from sphere_normals.errors import InputError
-from sphere_normals.geometry.camera import Camera
-from sphere_normals.io.calibration import Calibration, pinhole
 from sphere_normals.io.documents import Tree, branches, read_document
-from sphere_normals.io.files import write_whole
 from sphere_normals.io.names import COLOR_WORDS, Role, role_of, tokens
 
 _FORMS = "a 3x3 or 4x4 matrix, or fx fy cx cy"
@@ -159,17 +156,3 @@ def choose_camera(cameras: Sequence[Calibration], role: Role) -> Calibration:
             names = " and ".join(dict.fromkeys((first.name, other.name)))
             raise InputError(f"{names}: several cameras, and no telling which is meant; pass one with --intrinsics")
     return first
-
-
-def _lines(rows: Iterable[Iterable[float]]) -> str:
-    return "".join(" ".join(f"{value:.6f}" for value in row) + "\n" for row in rows)
-
-
-def write_matrix(path: Path, matrix: Float[np.ndarray, "rows columns"]) -> None:
-    write_whole(path, _lines(matrix).encode())
-
-
-def write_camera(path: Path, camera: Camera) -> None:
-    """K as three lines, and below it the distortion if there is any."""
-    lens = "" if camera.distortion is None else f"distortion {_lines([camera.distortion.tolist()])}"
-    write_whole(path, (_lines(camera.matrix.tolist()) + lens).encode())

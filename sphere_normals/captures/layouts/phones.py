@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from sphere_normals.captures.calibration.forms import cameras_in, read_cameras
+from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.layouts.frame_folder import images_in
+from sphere_normals.captures.poses import from_opengl, from_parts, inverse, rigid
+from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
-from sphere_normals.io.captures.capture import Capture, left_out
-from sphere_normals.io.captures.folders import images_in
-from sphere_normals.io.captures.video import Video
 from sphere_normals.io.documents import read_document, read_rows
-from sphere_normals.io.frames import Shot
 from sphere_normals.io.images import Packed
-from sphere_normals.io.intrinsics import cameras_in, read_cameras
 from sphere_normals.io.names import files_in, nearest_in_time, partner, time_in
-from sphere_normals.io.poses import from_opengl, from_parts, inverse, rigid
+from sphere_normals.io.video import Video
 
 _ARKIT_SHAPE = (1440, 1920)
 _SAME_MOMENT = 0.005  # Seconds.

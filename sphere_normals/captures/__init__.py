@@ -1,0 +1,1 @@
+"""What cameras, apps and data sets leave on disk, as frames in metres."""

@@ -1,0 +1,1 @@
+"""Cameras, as files state them."""
