@@ -35,11 +35,9 @@ def _recognise(path: Path, options: ReadOptions, nesting: int = 0) -> Capture | 
     for reader in _READERS:
         if (capture := reader(path)) is not None:
             return capture
-    if (
-        not path.is_dir()
-        or (capture := frame_folder.frame_folder(path, options)) is not None
-        or nesting == _MAX_NESTING
-    ):
+    if not path.is_dir():
+        return None
+    if (capture := frame_folder.frame_folder(path, options)) is not None or nesting == _MAX_NESTING:
         return capture
     parts, faults = {}, []
     for entry in visible(path):

@@ -1,6 +1,6 @@
 """Frame folders: colour and depth under the names that people usually give them, in two folders or in one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,6 +36,11 @@ _OTHER_WORDS = {
     *("vis", "viz", "visual", "preview", "colormap", "colorized", "colored", "coloured", "ir", "infrared"),
     *("target", "gt", "truth", "mono", "filled", "render"),
     *(sidecars.CALIBRATION_WORDS - {"camera"} | sidecars.POSE_WORDS | sidecars.EXTRINSIC_WORDS),
+}
+_ENCODERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "depth": as_millimetres,
+    "target_depth": as_millimetres,
+    "target_normals": encode_normals,
 }
 _ALIGNED_WORDS = {"aligned", "registered"}
 
@@ -153,10 +158,9 @@ def write_frame(
     world_from_camera: Pose | None = None,
 ) -> None:
     """Each image goes to the subfolder of its name. Depths are given in metres, and normals as vectors."""
-    encoders = {"depth": as_millimetres, "target_depth": as_millimetres, "target_normals": encode_normals}
     for name, image in images.items():
         if image is not None:
-            write_png(folder / name / f"{stem}.png", encoders[name](image) if name in encoders else image)
+            write_png(folder / name / f"{stem}.png", _ENCODERS[name](image) if name in _ENCODERS else image)
     if world_from_camera is not None:
         write_whole(folder / "pose" / f"{stem}.txt", _lines(world_from_camera).encode())
     lens = "" if camera.distortion is None else f"distortion {_lines(np.atleast_2d(camera.distortion))}"
