@@ -43,6 +43,9 @@ def start_jax(training_batch: int | None = None, hosts: Hosts = Hosts()) -> None
     gc.set_threshold(50_000)  # Importing and tracing make many objects, and little garbage.
     import jax
 
+    from sphere_normals.inference.kept import heal_compiled_programs
+
+    heal_compiled_programs()
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("sphere-normals"))
     if training_batch:

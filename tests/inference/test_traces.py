@@ -1,7 +1,9 @@
 import jax
 import numpy as np
 import pytest
+from jax.experimental.compilation_cache import compilation_cache
 
+from sphere_normals.geometry import planes
 from sphere_normals.inference import traces
 
 
@@ -19,6 +21,7 @@ def run(tmp_path):
     jax.config.update("jax_compilation_cache_dir", str(tmp_path / "cache"))
     yield run
     jax.config.update("jax_compilation_cache_dir", before)
+    compilation_cache.reset_cache()
 
 
 def test_a_trace_is_reused_until_something_that_shaped_it_changes(run, monkeypatch):
@@ -30,10 +33,22 @@ def test_a_trace_is_reused_until_something_that_shaped_it_changes(run, monkeypat
     assert run(2)
 
 
+def test_a_patched_function_neither_leaves_its_trace_to_others_nor_takes_theirs(run, monkeypatch):
+    def call():
+        return traces.compiled(lambda x: (planes.invert(x),), None)(np.float32(4))[0]
+
+    for _ in range(2):
+        with monkeypatch.context() as patch:
+            patch.setattr(planes, "invert", lambda x: -x)
+            assert call() == -4
+        assert call() == 0.25
+
+
 def test_a_damaged_or_unwritable_cache_only_costs_time(run, tmp_path):
     run(2)
     (path,) = (tmp_path / "cache" / "traces").iterdir()
-    for damaged in (path.read_bytes()[:-200], b""):
+    whole = path.read_bytes()
+    for damaged in (whole[:-200], b"", whole[:500] + bytes([whole[500] ^ 1]) + whole[501:]):
         path.write_bytes(damaged)
         assert run(2) and not run(2)
     path.unlink()
