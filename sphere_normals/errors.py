@@ -8,6 +8,11 @@ class InputError(ValueError):
     """A file, array or option cannot be used. The message is one line that names it and the cause."""
 
 
+def one_line(error: BaseException) -> str:
+    """A library's message, to go into one of ours."""
+    return " ".join(str(error).split()) or type(error).__name__
+
+
 def require_range(name: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise InputError(f"{name} must be from {least:,} to {most:,}, not {value}")

@@ -4,18 +4,17 @@ import socket
 from dataclasses import replace
 from pathlib import Path
 
-import fsspec
 import jax
 import numpy as np
 import pytest
 from etils import epath
-from fsspec.implementations.memory import MemoryFileSystem
 
 from data_prep.command import main as data_prep
 from sphere_normals.inference.weights import load_weights, save_weights
 from sphere_normals.io.remote import local_copy
 from sphere_normals.training import loop
 from sphere_normals.training.presets import PRESETS
+from tests.bucket import stand_in
 from tests.layouts import DEPTH, depth_in, frame_folder, put
 from tests.networks import random_weights
 from tests.training.launch import log, parameters, start, train
@@ -80,22 +79,8 @@ def test_two_processes_train_save_and_resume_and_one_device_goes_on_from_their_f
     assert_same_run(root / "hosts", alone)
 
 
-class Bucket(MemoryFileSystem):
-    protocol = "gs"
-
-    @classmethod
-    def _strip_protocol(cls, path):
-        return super()._strip_protocol(str(path).removeprefix("gs://"))
-
-
 def test_data_and_runs_may_lie_in_a_bucket(root, tmp_path, monkeypatch, capsys):
-    bucket = Bucket()
-    monkeypatch.setattr(
-        type(epath.backend.fsspec_backend),
-        "_get_filesystem",
-        lambda _, name: bucket if name == "gcs" else fsspec.filesystem("file"),
-    )
-    monkeypatch.setattr(epath.gpath, "_is_tf_installed", lambda: False)
+    bucket = stand_in(monkeypatch, tmp_path)
     assert data_prep(["folder", str(root / "data"), "--validation", "1", "--out", "gs://stand-in/data"]) == 0
     config = replace(
         PRESETS["hed-small"][1],
