@@ -24,7 +24,7 @@ endif
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/sphere-normals demo
+	$(BIN)/sphere-normals demo --overwrite
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -107,7 +107,7 @@ def _photograph(rooms: Path, scratch: Path) -> None:
         command, "predict", scratch / "large.jpg", scratch / "large.png", "--out", scratch / "large"
     )
     for options in ((), ("--also", "points", "mesh")):
-        print("4032x3024", *options, f"peaks at {run(*options).megabytes / 1e3:.1f} GB")
+        print("4032x3024", *options, f"peaks at {run(*options, '--overwrite').megabytes / 1e3:.1f} GB")
 
 
 def _boundaries(rooms: Path) -> None:

@@ -20,13 +20,13 @@ from data_prep.shards import write_split
 from sphere_normals.data import records
 from sphere_normals.data.labelled import Labelled, on_grid
 from sphere_normals.data.sources import METADATA
-from sphere_normals.data.targets import check_axes, with_fitted_normals
+from sphere_normals.data.targets import CHECKED_FRAMES, check_targets, with_fitted_normals
 from sphere_normals.errors import InputError, require_range
+from sphere_normals.frames.example import Example
 from sphere_normals.io import remote
 from sphere_normals.jobs.workers import each
 
 type Job = Callable[[], Labelled]  # Reads one frame.
-_AXIS_CHECK_FRAMES = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,12 +97,12 @@ class FrameBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
 
         stream, first_records = readable(), []
 
-        def first_frames() -> Iterator[Labelled]:
-            for frame, record in itertools.islice(stream, _AXIS_CHECK_FRAMES):
+        def first_examples() -> Iterator[Example]:
+            for frame, record in itertools.islice(stream, CHECKED_FRAMES):
                 first_records.append(record)
-                yield frame
+                yield frame.example
 
-        check_axes(first_frames(), getattr(self.options, "convention", "opencv"))
+        check_targets(f"split {split}", first_examples(), getattr(self.options, "convention", "opencv"))
         digest, sources = hashlib.sha256(), Counter[str]()
         for record in itertools.chain(first_records, (record for _, record in stream)):
             for name in records.IMAGES:

@@ -58,7 +58,7 @@ def test_the_readmes_commands_run(here):
     Image.fromarray(np.uint16(1000 * depth)).save("depth.png")
     np.savetxt("K.txt", matrix)
     assert [main(words) for words in documented_commands(README)] == [0, 0]
-    assert Path("out/normals/color.npy").exists() and Path("out/points/0.ply").exists()
+    assert Path("out/normals/color.npy").exists() and Path("scan/points/0.ply").exists()
 
 
 @pytest.mark.parametrize("words", documented_commands(*sorted(DOCS.glob("*.md"))), ids=" ".join)

@@ -34,15 +34,9 @@ def report_faults(faults: Iterable[str]) -> int:
 
 def _network(path: Path | None) -> Predictor | ColorPredictor:
     start_jax()
-    from sphere_normals.inference.color_predictor import ColorPredictor
-    from sphere_normals.inference.predictor import Predictor
-    from sphere_normals.inference.weights import load_weights
-    from sphere_normals.models.config import ColorNetworkConfig
+    from sphere_normals.inference.loading import load_predictor
 
-    if path is None:
-        return Predictor.load()
-    weights = load_weights(path)
-    return ColorPredictor(weights) if isinstance(weights.config, ColorNetworkConfig) else Predictor(weights)
+    return load_predictor(path)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +57,7 @@ class Predict(_Reading):
     """Normals, completed depth and expected error for a capture, an RGB-D pair or a depth map."""
 
     out: Path
-    """The folder to write to. A run that was stopped goes on."""
+    """A folder of its own. The same command goes on with a run that was stopped."""
     weights: Path | None = None
     """A file that training wrote, instead of the bundled weights. A colour-only network takes pictures."""
     write: Annotated[WriteOptions, arg(name="")] = WriteOptions()
@@ -72,7 +66,7 @@ class Predict(_Reading):
         network = _network(self.weights)
         from sphere_normals.jobs.predict import predict_capture
 
-        report = predict_capture(network, self.capture(not hasattr(network, "task")), self.out, self.write)
+        report = predict_capture(network, self.capture(network.needs_depth), self.out, self.write)
         if written := list(report.frames.values()):
             for note in dict.fromkeys(note for frame in written for note in frame["assumed"]):
                 print(f"assumed: {note}")
@@ -90,10 +84,15 @@ class Demo:
 
     out: Path = Path("out/demo")
     """The folder to write to."""
+    overwrite: bool = False
+    """Remove what an earlier run wrote there."""
 
     def run(self) -> int:
         status = Predict(
-            inputs=(Path(__file__).with_name("demo"),), out=self.out, read=ReadOptions(units_per_metre=1000)
+            inputs=(Path(__file__).with_name("demo"),),
+            out=self.out,
+            read=ReadOptions(units_per_metre=1000),
+            write=WriteOptions(overwrite=self.overwrite),
         ).run()
         print(f"open {self.out / 'preview' / 'room.png'}")
         return status
@@ -124,12 +123,10 @@ class View(_Reading):
 
     def run(self) -> int:
         require_range("--port", self.port, 1, 65535)
-        capture = self.capture()
-        from sphere_normals.inference.predictor import Predictor
-
+        network = _network(self.weights)
         with needing("view"):
             from sphere_normals.jobs.view import Viewer
-        viewer = Viewer(Predictor.load(self.weights), capture, self.port)
+        viewer = Viewer(network, self.capture(), self.port)
         print(f"open {viewer.url}; Ctrl-C stops it", flush=True)
         try:
             while not threading.Event().wait(1):
@@ -167,7 +164,7 @@ class Export:
     """Writes the whole prediction as ONNX or StableHLO, for frames of one size."""
 
     out: Path
-    """A new file, whose name ends in .onnx or .stablehlo."""
+    """A file whose name ends in .onnx or .stablehlo."""
     size: Annotated[tuple[int, int], arg(metavar="WIDTH HEIGHT")] = (640, 480)
     """Of the colour image and the results."""
     depth_size: Annotated[tuple[int, int] | None, arg(metavar="WIDTH HEIGHT")] = None
@@ -176,10 +173,12 @@ class Export:
     """Whether the model takes a colour image."""
     weights: Path | None = None
     """A file that training wrote, instead of the bundled weights."""
+    overwrite: bool = False
+    """Replace the file if it exists."""
 
     def run(self) -> int:
-        if self.out.exists():
-            raise InputError(f"{self.out}: exists; choose another --out")
+        if self.out.exists() and not self.overwrite:
+            raise InputError(f"{self.out}: exists; choose another --out, or pass --overwrite to replace it")
         network = _network(self.weights)
         from sphere_normals.exporting import export
 

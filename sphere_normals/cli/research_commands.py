@@ -35,6 +35,8 @@ class Render:
     """The bundled weights learned from the rooms of seeds 0 and 2."""
     sensor: SensorKind | None = None
     """The depth camera. By default each frame draws one."""
+    overwrite: bool = False
+    """Remove the rooms that the folder holds, and start afresh."""
 
     def run(self) -> int:
         require_range("count", self.count, 1, 1_000_000)
@@ -42,7 +44,7 @@ class Render:
         start_jax()
         from sphere_normals.jobs.render import render_folder
 
-        render_folder(self.out, self.count, self.config, self.seed, self.sensor)
+        render_folder(self.out, self.count, self.config, self.seed, self.sensor, self.overwrite)
         print(f"wrote {self.count} frame{'s' * (self.count > 1)} to {self.out}")
         return 0
 

@@ -41,11 +41,15 @@ class EvaluateConfig:
     convention: str | None = None
     """Of those normals: opencv (the default), opengl, directx, dsine, deep-completion, or axes such as x,-y,-z."""
     against: str | None = None
-    """A second method to set beside the first: weights, the word bundled, a baseline, or a folder of predictions."""
+    """A second method to set beside the first: weights, a baseline, or a folder of predictions."""
+    against_convention: str | None = None
+    """Of that folder's normals, unless it is `predict`'s and says so itself."""
     protocol: Literal["native", "matterport3d", "scannet", "nyu_v2"] | None = None
     """The size and the window that are scored. By default the data set's own."""
     targets: Literal["stored", "fitted", "refitted"] = "stored"
     """fitted: the toolbox's plane fit of the input depth. refitted: walls, floor and ceiling as whole planes."""
+    overwrite: bool = False
+    """Replace another evaluation that the folder holds."""
     read: Annotated[ReadOptions, arg(name="")] = ReadOptions()
 
     def __post_init__(self) -> None:

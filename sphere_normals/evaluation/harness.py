@@ -1,37 +1,47 @@
 """Scoring methods over all frames, in constant memory."""
 
 import csv
-import shutil
-import tempfile
+import io
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sphere_normals.data.labelled import FITTED_TO_INPUT, Labelled, on_grid
-from sphere_normals.data.sources import open_frames
-from sphere_normals.data.targets import check_axes, with_fitted_normals, with_flat_background
+from sphere_normals.data.labelled import FITTED_TO_INPUT, Labelled, absent, on_grid
+from sphere_normals.data.sources import Frames, open_frames
+from sphere_normals.data.targets import (
+    CHECKED_FRAMES,
+    better_axes,
+    check_targets,
+    stray_factor,
+    with_fitted_normals,
+    with_flat_background,
+)
 from sphere_normals.errors import InputError
 from sphere_normals.evaluation.config import PROTOCOLS, EvaluateConfig, Protocol
-from sphere_normals.evaluation.methods import Answer, Method, MissingPrediction, methods_of
-from sphere_normals.evaluation.report import Exhibit, write_report
+from sphere_normals.evaluation.methods import Method, MissingPrediction, methods_of
+from sphere_normals.evaluation.report import Exhibit, report_page
 from sphere_normals.evaluation.scoring import SCORERS, Scored, Scorer, Sums, add, describe_targets
+from sphere_normals.frames.example import Example
+from sphere_normals.frames.prediction import Maps
 from sphere_normals.io.checks import is_same_view
-from sphere_normals.io.files import whole_file, write_json
+from sphere_normals.io.files import as_json, encode_json, write_together
 from sphere_normals.io.images import resize_nearest
 from sphere_normals.jobs.workers import CORES, each
 from sphere_normals.metrics import Scores
-from sphere_normals.outputs.folders import claim_folder
+from sphere_normals.outputs.folders import FolderKind, claimed
 
+_TABLE, _PAGE = "per_image.csv", "report.html"
+_SCORES = FolderKind("evaluate", (_TABLE, _PAGE), record="results.json", holds_frames=False)
 _EXHIBITS = 4  # At each end.
 _PREFIXES = ("", "against_")  # Of the two methods' columns.
 
 
 class Case(NamedTuple):
     frame: Labelled  # On the scored grid, without the targets that the protocol leaves out.
-    answers: list[Answer]
+    answers: list[Maps]
 
 
 def _case(frame: Labelled, methods: list[Method], protocol: Protocol, targets: str) -> Case:
@@ -63,16 +73,33 @@ def _as_text(name: str) -> str:
     return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
-def _notes(config: EvaluateConfig, sources: Counter[str], exhibits: list[Exhibit]) -> list[str]:
+def _doubts(method: Method, option: str, examples: list[Example], answers: list[Maps]) -> list[str]:
+    """Whether saved predictions seem to have other axes or another unit. They may as well be poor, so it is a note."""
+    if method.convention is None or method.task != "normals":
+        return []
+    notes = []
+    as_targets = [
+        example._replace(target_normals=answer["normals"]) for example, answer in zip(examples, answers, strict=True)
+    ]
+    if axes := better_axes(as_targets, method.convention):
+        notes.append(f"Read as {method.convention}, {method.name} do not fit the depth; they do with {option}={axes}.")
+    as_targets = [
+        example._replace(target_depth=answer["depth"])
+        for example, answer in zip(examples, answers, strict=True)
+        if "depth" in answer
+    ]
+    if factor := stray_factor(as_targets):
+        notes.append(f"The depth of {method.name} is {factor:.3g} times the sensor's; is it in another unit?")
+    return notes
+
+
+def _notes(methods: list[Method], sources: Counter[str], exhibits: list[Exhibit]) -> list[str]:
     notes = []
     if any(source.startswith(FITTED_TO_INPUT) for source in sources):
         notes.append("Targets are fitted to the input depth itself, so they share its noise and favour plane fitting.")
-    if config.predictions and "normals" in exhibits[0].answers[0]:
-        try:
-            examples = (one.frame.example._replace(target_normals=one.answers[0]["normals"]) for one in exhibits)
-            check_axes((Labelled("", example, "") for example in examples), config.convention or "opencv")
-        except InputError as fault:
-            notes.append(str(fault).replace("the target normals", "The predictions") + ".")
+    examples = [one.frame.example for one in exhibits]
+    for place, (method, option) in enumerate(zip(methods, ("--convention", "--against-convention"), strict=False)):
+        notes += _doubts(method, option, examples, [one.answers[place] for one in exhibits])
     return notes
 
 
@@ -118,12 +145,17 @@ class _Ledger:
         return results
 
 
-def evaluate(config: EvaluateConfig, out: Path) -> dict[str, Any]:
-    """Writes results.json, per_image.csv and report.html, and returns the first."""
-    header = claim_folder(out, "evaluate", ("per_image.csv", "report.html"), record="results.json")
-    frames = open_frames(config.data, config.split, ("test", "validation"), config.read)
-    protocol = config.protocol or (frames.kind if frames.kind in PROTOCOLS else "native")
-    methods = methods_of(config, frames)
+def _check_targets(config: EvaluateConfig, frames: Frames) -> None:
+    examples = frames.sample(CHECKED_FRAMES)
+    if config.targets == "fitted":  # The stored normals are not used.
+        examples = (example._replace(target_normals=absent(3)) for example in examples)
+    check_targets(config.data, examples)
+
+
+def _scored_files(
+    config: EvaluateConfig, frames: Frames, methods: list[Method], protocol: str
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The results, and the text of the other two files."""
     scorer = SCORERS[methods[0].task]
 
     def case(index: int) -> Case:
@@ -138,26 +170,45 @@ def evaluate(config: EvaluateConfig, out: Path) -> dict[str, Any]:
             return str(fault)
         return frame, describe_targets(frame.example), [scorer.score(frame.example, answer) for answer in answers]
 
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as table:
-        columns = (prefix + key for prefix in _PREFIXES[: len(methods)] for key in scorer.columns)
-        ledger = _Ledger(scorer, csv.DictWriter(table, ["id", *columns]), list(frames.faults))
-        ledger.table.writeheader()
-        for index, outcome in enumerate(each(score, range(len(frames)), "scoring", CORES + 1)):
-            if isinstance(outcome, str):
-                ledger.skipped.append(outcome)
-            else:
-                ledger.enter(index, *outcome)
-        if not ledger.frames:
-            hint = f"it has no {scorer.target}; for normals, --targets fitted makes them from the depth"
-            raise InputError(f"{config.data}: no frame could be scored: {(*ledger.skipped, hint)[0]}")
+    table = io.StringIO()
+    columns = (prefix + key for prefix in _PREFIXES[: len(methods)] for key in scorer.columns)
+    ledger = _Ledger(scorer, csv.DictWriter(table, ["id", *columns]), list(frames.faults))
+    ledger.table.writeheader()
+    for index, outcome in enumerate(each(score, range(len(frames)), "scoring", CORES + 1)):
+        if isinstance(outcome, str):
+            ledger.skipped.append(outcome)
+        else:
+            ledger.enter(index, *outcome)
+    if not ledger.frames:
+        hint = f"it has no {scorer.target}; for normals, --targets fitted makes them from the depth"
+        raise InputError(f"{config.data}: no frame could be scored: {(*ledger.skipped, hint)[0]}")
 
-        exhibits = [Exhibit(*case(index), row) for _, index, row in ledger.ends]
-        results = {key: header[key] for key in ("written_by", "format_version")}
-        results |= {"method": methods[0].name, "data": frames.description, "protocol": protocol}
-        results |= {"notes": _notes(config, ledger.sources, exhibits)} | ledger.results(methods)
-        write_json(out / "results.json", results)
-        table.seek(0)
-        with whole_file(out / "per_image.csv") as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            shutil.copyfileobj(table, file)
-    write_report(out / "report.html", results, methods[0].task, ledger.sums["data"]["panoramas"], exhibits)
+    exhibits = [Exhibit(*case(index), row) for _, index, row in ledger.ends]
+    results: dict[str, Any] = {"method": methods[0].name, "data": frames.description, "protocol": protocol}
+    results |= {"notes": _notes(methods, ledger.sources, exhibits)} | ledger.results(methods)
+    page = report_page(results, methods[0].task, ledger.sums["data"]["panoramas"], exhibits)
+    return results, {_TABLE: table.getvalue(), _PAGE: page}
+
+
+def evaluate(config: EvaluateConfig, out: Path) -> dict[str, Any]:
+    """Writes results.json, per_image.csv and report.html, all or none, and returns the first."""
+    with claimed(out, _SCORES) as folder:
+        frames = open_frames(config.data, config.split, ("test", "validation"), config.read)
+        protocol = config.protocol or (frames.kind if frames.kind in PROTOCOLS else "native")
+        methods = methods_of(config, frames)
+        settings = {
+            "data": [frames.description, frames.fingerprint],
+            "reading": asdict(config.read),
+            "methods": [[method.name, method.digest] for method in methods],
+            "protocol": protocol,
+            "targets": config.targets,
+        }
+        if not config.overwrite:
+            folder.require_settings(settings)
+        if methods[0].task == "normals":
+            _check_targets(config, frames)
+        scores, texts = _scored_files(config, frames, methods, protocol)
+        results = _SCORES.header | scores | {"settings": as_json(settings)}
+        others = {out / name: text.encode() for name, text in texts.items()}
+        write_together({out / _SCORES.record: encode_json(results)} | others)
     return results

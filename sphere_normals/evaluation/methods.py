@@ -1,6 +1,5 @@
 """What can be scored: our networks, baselines, and other tools' saved predictions."""
 
-import json
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -14,59 +13,55 @@ from sphere_normals.data.labelled import Labelled
 from sphere_normals.data.sources import Frames
 from sphere_normals.errors import InputError
 from sphere_normals.evaluation.config import Baseline, EvaluateConfig
+from sphere_normals.frames.prediction import Maps
 from sphere_normals.geometry.fitting import fit_normals
-from sphere_normals.inference.color_predictor import ColorPredictor
-from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT, Predictor
-from sphere_normals.inference.weights import BUNDLED, load_weights
-from sphere_normals.io.checks import check_same_view
-from sphere_normals.io.conventions import axes_of, from_convention
-from sphere_normals.io.files import reading
-from sphere_normals.io.images import read_depth, read_labels, read_normals
-from sphere_normals.io.units import depth_as_metres
-from sphere_normals.models.config import ColorNetworkConfig
+from sphere_normals.inference.loading import load_predictor, names_weights
+from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT
+from sphere_normals.inference.protocol import weights_digest
+from sphere_normals.io.checks import is_same_view
+from sphere_normals.outputs.results import SavedResults, stated_convention
 from sphere_normals.synthetic.labels import CLASSES
 
-type Answer = dict[str, np.ndarray]  # Under the task's name, and perhaps "depth" and "expected_error".
+_SCORED = ("normals", "segmentation", "boundaries", "depth", "expected_error_deg")
 
 
 class Method(NamedTuple):
     name: str
     task: str  # "normals", "segmentation" or "boundaries".
-    answer: Callable[[Labelled], Answer]
+    answer: Callable[[Labelled], Maps]
+    digest: str = ""  # With the name, it tells this method from any other.
+    convention: str | None = None  # As which saved normals are read.
 
 
 class MissingPrediction(InputError):
     """Unlike an unreadable frame this stops the run, or a method could pick the frames that it is scored on."""
 
 
-def from_weights(path: Path | None) -> Method:
-    weights, turn = load_weights(path or BUNDLED), threading.Semaphore(FRAMES_IN_FLIGHT)
-    name = f"{path or 'the bundled weights'} ({weights.examples:,} examples)"
-    if isinstance(weights.config, ColorNetworkConfig):
-        network = ColorPredictor(weights)
-        return Method(name, network.task, lambda frame: {network.task: network(frame.example.color)})
-    predictor = Predictor(weights)
+def from_weights(name: str | Path | None) -> Method:
+    predictor, turn = load_predictor(name), threading.Semaphore(FRAMES_IN_FLIGHT)
 
-    def answer(frame: Labelled) -> Answer:
+    def answer(frame: Labelled) -> Maps:
+        example: Any = frame.example
         with turn:
-            result: Any = predictor(*frame.example[:3])
-        return {"normals": result.normals, "depth": result.depth, "expected_error": result.expected_error_deg}
+            maps = predictor.maps(example.color, example.depth, example.camera)
+        return {key: maps[key] for key in _SCORED if key in maps}
 
-    return Method(name, "normals", answer)
+    title = f"{name or 'the bundled weights'} ({predictor.weights.examples:,} examples)"
+    return Method(title, "normals" if predictor.task == "rgbd" else predictor.task, answer, weights_digest(predictor))
 
 
 def _nearest_where(valid: np.ndarray, image: np.ndarray) -> np.ndarray:
     return image[tuple(distance_transform_edt(~valid, return_distances=False, return_indices=True))]
 
 
-def _plane_fit(frame: Labelled) -> Answer:
+def _plane_fit(frame: Labelled) -> Maps:
     """The NYUv2 toolbox's fit and the sensor's own depth, with holes taken from the nearest pixel."""
     depth = np.asarray(frame.example.depth)
     fit = fit_normals(depth, frame.example.camera.resized(*depth.shape[::-1]))
     return {"normals": _nearest_where(fit.valid, fit.normals), "depth": _nearest_where(depth > 0, depth)}
 
 
-def _canny(frame: Labelled) -> Answer:
+def _canny(frame: Labelled) -> Maps:
     """A pixel's strength is the share of 50 thresholds that it survives."""
     smooth = cv2.GaussianBlur(np.asarray(frame.example.color), (0, 0), frame.example.camera.width / 320 + 0.3)
     edges = [cv2.Canny(smooth, 0.4 * high, high, L2gradient=True) > 0 for high in np.geomspace(8, 500, 50)]
@@ -89,67 +84,51 @@ def from_baseline(name: str, frames: Frames) -> Method:
     return Method("the commonest class", "segmentation", lambda _: {"segmentation": label})
 
 
-def _read_chance(path: Path) -> np.ndarray:
-    stored = read_depth(path) if path.suffix == ".npy" else read_labels(path)
-    return stored.astype(np.float32) / (np.iinfo(stored.dtype).max if stored.dtype.kind == "u" else 1)
-
-
 def from_predictions(folder: Path, convention: str | None) -> Method:
-    """Normals may also lie in the folder itself. `predict`'s own results say which convention they have."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
-    if not convention and (meta := folder / "meta.json").is_file():
-        with reading(meta, "JSON", AttributeError):
-            record = json.loads(meta.read_bytes())
-            if record.get("written_by") == "sphere-normals predict":
-                convention = record["convention"].partition(":")[0]
-    axes_of(convention := convention or "opencv")
-    readers: dict[str, tuple[str, Callable[[Path], np.ndarray]]] = {
-        "normals": ("normals", lambda path: from_convention(read_normals(path), convention)),
-        "segmentation": ("labels", read_labels),
-        "boundaries": ("boundaries", _read_chance),
-        "depth": ("depth", lambda path: depth_as_metres(read_depth(path))),
-        "expected_error": ("expected_error", read_depth),
-    }
-    places = {key: folder / name for key, (name, _) in readers.items() if (folder / name).is_dir()}
-    task = next((key for key in ("normals", "segmentation", "boundaries") if key in places), "normals")
-    places.setdefault(task, folder)
+    saved = SavedResults(folder, convention)
 
-    def answer(frame: Labelled) -> Answer:
-        found, view = {}, (frame.example.camera.height, frame.example.camera.width)
-        for key, place in places.items():
-            files = (
-                place / f"{frame.name}{end}{suffix}" for end in ("", "_normal") for suffix in (".npy", ".png", ".exr")
-            )
-            try:
-                path = next((file for file in files if file.exists()), place / f"{frame.name}.npy")
-                found[key] = readers[key][1](path)
-                check_same_view(path, found[key].shape[:2], "the frame", view)
-            except InputError as fault:
-                raise MissingPrediction(str(fault).partition("; to align")[0]) from fault
-        return found
+    def answer(frame: Labelled) -> Maps:
+        try:
+            maps = saved.maps(frame.name)
+        except InputError as fault:
+            raise MissingPrediction(str(fault)) from fault
+        camera = frame.example.camera
+        for key, image in maps.items():
+            height, width = image.shape[:2]
+            if not is_same_view((height, width), (camera.height, camera.width)):
+                raise MissingPrediction(
+                    f"{folder}: {key} of {frame.name} is {width}x{height}, "
+                    f"which is not the view of a frame of {camera.width}x{camera.height}"
+                )
+        return maps
 
-    return Method(f"the predictions in {folder}", task, answer)
+    return Method(f"the predictions in {folder}", saved.task, answer, saved.stamp(), saved.convention)
+
+
+def _first_method(config: EvaluateConfig, frames: Frames) -> Method:
+    if config.baseline:
+        return from_baseline(config.baseline, frames)
+    if config.predictions:
+        return from_predictions(config.predictions, config.convention)
+    return from_weights(config.weights)
+
+
+def _rival(name: str, config: EvaluateConfig, frames: Frames) -> Method:
+    if name in get_args(Baseline):
+        return from_baseline(name, frames)
+    if names_weights(name):
+        return from_weights(name)
+    # --convention can only be meant for this folder if no other is scored, and if this one does not state its own.
+    unclaimed = None if config.predictions or stated_convention(Path(name)) else config.convention
+    return from_predictions(Path(name), config.against_convention or unclaimed)
 
 
 def methods_of(config: EvaluateConfig, frames: Frames) -> list[Method]:
     """The method to score, and perhaps its rival."""
-    if config.baseline:
-        first = from_baseline(config.baseline, frames)
-    else:
-        first = (
-            from_predictions(config.predictions, config.convention)
-            if config.predictions
-            else from_weights(config.weights)
-        )
-    if not (rival := config.against):
+    first = _first_method(config, frames)
+    if not config.against:
         return [first]
-    if rival in get_args(Baseline):
-        second = from_baseline(rival, frames)
-    elif Path(rival).is_dir():
-        second = from_predictions(Path(rival), config.convention)
-    else:
-        second = from_weights(None if rival == "bundled" else Path(rival))
+    second = _rival(config.against, config, frames)
     if first.task != second.task:
         raise InputError(f"{first.name} gives {first.task}, but {second.name} {second.task}")
     return [first, second]

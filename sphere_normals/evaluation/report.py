@@ -10,9 +10,8 @@ import numpy as np
 from sphere_normals.data.labelled import Labelled
 from sphere_normals.evaluation import charts
 from sphere_normals.evaluation.analysis import edge_overlay
-from sphere_normals.evaluation.methods import Answer
+from sphere_normals.frames.prediction import Maps
 from sphere_normals.io.conventions import is_known
-from sphere_normals.io.files import write_whole
 from sphere_normals.io.images import encode_image, resize_smooth
 from sphere_normals.metrics import RATIOS, angle_deg
 from sphere_normals.outputs import pictures
@@ -37,7 +36,7 @@ _CAPTIONS = {
 
 class Exhibit(NamedTuple):
     frame: Labelled
-    answers: list[Answer]
+    answers: list[Maps]
     row: dict[str, float]
 
 
@@ -106,9 +105,7 @@ def _panels(task: str, exhibit: Exhibit, labels: list[str]) -> dict[str, str]:
     }
 
 
-def write_report(
-    path: Path, results: dict[str, Any], task: str, panoramas: dict[str, np.ndarray], exhibits: list[Exhibit]
-) -> None:
+def report_page(results: dict[str, Any], task: str, panoramas: dict[str, np.ndarray], exhibits: list[Exhibit]) -> str:
     """`exhibits` run from the best frame to the worst."""
     runs = {"A": results, "B": results["against"]} if "against" in results else {"answer": results}
     scores, drawn = {label: run[task] for label, run in runs.items()}, {}
@@ -124,11 +121,10 @@ def write_report(
     half = len(shown) // 2
 
     template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)
-    page = template.render(
+    return template.render(
         results=results,
         runs=runs,
         tables=_tables(runs),
         charts={title: _embedded(chart) for title, chart in drawn.items()},
         galleries={"Worst frames": shown[half:][::-1], "Best frames": shown[:half]},
     )
-    write_whole(path, page.encode())

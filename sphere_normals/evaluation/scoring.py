@@ -7,7 +7,7 @@ import numpy as np
 
 from sphere_normals import metrics
 from sphere_normals.evaluation import analysis, boundaries
-from sphere_normals.evaluation.methods import Answer
+from sphere_normals.frames.prediction import Maps
 from sphere_normals.io.conventions import is_known
 from sphere_normals.metrics import Scores, Tally
 from sphere_normals.synthetic import labels
@@ -57,7 +57,7 @@ def _region_scores(regions: Sums, score: Callable[..., Scores]) -> dict[str, Any
     return {"pooling": "pixels; under per_image, the mean of each image's score"} | scores.pop("all") | scores
 
 
-def _score_normals(example: Any, answer: Answer) -> Scored:
+def _score_normals(example: Any, answer: Maps) -> Scored:
     angles, known = (
         np.asarray(metrics.angle_deg(answer["normals"], example.target_normals)),
         is_known(example.target_normals),
@@ -77,8 +77,8 @@ def _score_normals(example: Any, answer: Answer) -> Scored:
     row = regions["all"]["per_image"] | {
         f"{name}_mean": x["per_image"]["mean"] for name, x in regions.items() if name != "all"
     }
-    if "expected_error" in answer:
-        sums["expected_error"] = answer["expected_error"][known].sum(dtype=float)
+    if "expected_error_deg" in answer:
+        sums["expected_error"] = answer["expected_error_deg"][known].sum(dtype=float)
     if "depth" in answer and (has_depth := example.target_depth > 0).any():
         sums["depth"] = {
             name: _region_sums(
@@ -106,7 +106,7 @@ def _summarise_normals(sums: Sums) -> dict[str, Any]:
     )
 
 
-def _score_segmentation(example: Any, answer: Answer) -> Scored:
+def _score_segmentation(example: Any, answer: Maps) -> Scored:
     if not (counts := metrics.confusion(answer["segmentation"], example.labels, len(labels.CLASSES))).any():
         return Scored({}, {}, None)
     row = metrics.segmentation_scores(counts)
@@ -118,7 +118,7 @@ def _summarise_segmentation(sums: Sums) -> dict[str, Any]:
     return {"segmentation": metrics.segmentation_scores(sums["confusion"]) | {"iou": iou}}
 
 
-def _score_boundaries(example: Any, answer: Answer) -> Scored:
+def _score_boundaries(example: Any, answer: Maps) -> Scored:
     if not (truth := np.asarray(labels.boundaries(example.instances))).any():
         return Scored({}, {}, None)
     counts = boundaries.count_matches(boundaries.suppress_non_maxima(answer["boundaries"]), truth)
@@ -145,7 +145,7 @@ def _summarise_boundaries(sums: Sums) -> dict[str, Any]:
 class Scorer(NamedTuple):
     target: str  # The field of `Example` whose grid is scored.
     columns: tuple[str, ...]  # That a row may have.
-    score: Callable[[Any, Answer], Scored]
+    score: Callable[[Any, Maps], Scored]
     summarise: Callable[[Sums], dict[str, Any]]
 
 

@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+# What any method says of one frame: fields of `Prediction` by their names, or "segmentation", or "boundaries".
+type Maps = dict[str, np.ndarray]
+
 
 class Prediction(NamedTuple):
     """On the colour image's grid, or without colour on the depth's. Axes: x right, y down, z forward."""

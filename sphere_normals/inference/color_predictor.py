@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from sphere_normals.errors import InputError
+from sphere_normals.frames.prediction import Maps
 from sphere_normals.geometry.pooling import pad_to_multiple
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.inference.traces import compiled
@@ -35,6 +36,8 @@ def _best_class(logits: Float[Array, "h w 40"], height: int, width: int) -> Arra
 
 class ColorPredictor:
     """By its `task`, gives unit normals (H, W, 3), NYUv2's classes (H, W), or the chance of a boundary (H, W)."""
+
+    needs_depth = False
 
     def __init__(self, weights: Weights) -> None:
         if not isinstance(weights.config, ColorNetworkConfig):
@@ -70,3 +73,8 @@ class ColorPredictor:
         check_size("the picture", *color.shape[:2])
         check_color_range("colour", color)
         return np.array(self._compiled(self.params, color)[0])
+
+    def maps(self, color: Shaped[np.ndarray, "H W 3"] | None, depth: object, camera: object) -> Maps:
+        if color is None:
+            raise InputError(f"{self.weights.name}: these weights take a colour picture, not a depth map")
+        return {self.task: self(color)}

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from sphere_normals.errors import InputError
-from sphere_normals.frames.prediction import Prediction
+from sphere_normals.frames.prediction import Maps, Prediction
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.inference.traces import compiled
 from sphere_normals.inference.weights import BUNDLED, Weights, load_weights
@@ -59,6 +59,9 @@ def _flatten(camera: Camera, frames: int) -> Camera:
 
 class Predictor:
     """A network and its weights. Each new frame size compiles once."""
+
+    task = "rgbd"
+    needs_depth = True
 
     def __init__(self, weights: Weights) -> None:
         if not isinstance(weights.config, NetworkConfig):
@@ -114,6 +117,9 @@ class Predictor:
         if depth.ndim == 2 or jax.default_backend() != "cpu":
             return Prediction(*map(np.array, self._compiled(self.params, color, depth, camera)))
         return self._frame_by_frame((color, depth, jax.device_get(_flatten(camera, len(depth)))), len(depth))
+
+    def maps(self, color: Color, depth: Depth, camera: Camera) -> Maps:
+        return self(color, depth, camera)._asdict()
 
     def _frame_by_frame(self, batch: tuple[Color, Depth, Camera], count: int) -> Prediction:
         """On a CPU that is quickest, and needs neither more memory nor another compilation."""

@@ -2,11 +2,14 @@
 
 import contextlib
 import json
-import os
-from collections.abc import Iterator
+import secrets
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from sphere_normals.errors import InputError
+from sphere_normals.errors import InputError, one_line
+
+PARTIAL = ".partial"  # Ends the hidden name of a file that is still being written.
 
 
 @contextlib.contextmanager
@@ -20,25 +23,54 @@ def reading(path: Path, what: str, *faults: type[Exception]) -> Iterator[None]:
     except InputError:
         raise
     except faults as error:
-        raise InputError(f"{path}: cannot be read as {what}: {' '.join(str(error).split())}") from error
+        raise InputError(f"{path}: cannot be read as {what}: {one_line(error)}") from error
+
+
+def read_json(path: Path) -> Any:
+    with reading(path, "JSON"):
+        return json.loads(path.read_bytes())
 
 
 @contextlib.contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """A hidden file to write to, which takes the place of `path` once that has succeeded."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+def writing(path: object) -> Iterator[None]:
+    """Gives a failure to write, such as a full disk, the name of what was being written."""
     try:
-        yield partial
-        partial.replace(path)
+        yield
+    except OSError as error:
+        raise OSError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+def write_together(contents: Mapping[Path, bytes | bytearray]) -> None:
+    """Replaces the files only once all are on the disk. Even after a kill, no old one lies beside a new one."""
+    partials = {path: path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}") for path in contents}
+    try:
+        for path, partial in partials.items():
+            with writing(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                partial.write_bytes(contents[path])
+        for path in list(partials)[1:]:
+            path.unlink(missing_ok=True)
+        for path, partial in partials.items():
+            with writing(path):
+                partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials.values():
+            with contextlib.suppress(OSError):  # It has taken its place, or was never made.
+                partial.unlink()
 
 
 def write_whole(path: Path, content: bytes | bytearray) -> None:
-    with whole_file(path) as partial:
-        partial.write_bytes(content)
+    write_together({path: content})
+
+
+def encode_json(record: object) -> bytes:
+    return (json.dumps(record, indent=2) + "\n").encode()
 
 
 def write_json(path: Path, record: object) -> None:
-    write_whole(path, (json.dumps(record, indent=2) + "\n").encode())
+    write_whole(path, encode_json(record))
+
+
+def as_json(record: object) -> Any:
+    """What `record` would be after a trip through a JSON file, and so what to compare a stored one with."""
+    return json.loads(json.dumps(record, default=str))

@@ -13,6 +13,8 @@ class FuseOptions:
     """Metres. What is further is too noisy to fuse."""
     refinements: int = 2
     """Rounds of ICP that align each frame to the fusion of all."""
+    overwrite: bool = False
+    """Replace a fusion that the folder holds."""
 
     def __post_init__(self) -> None:
         require_range("--voxel", self.voxel, 0.001, 0.2)

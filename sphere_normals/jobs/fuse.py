@@ -17,14 +17,14 @@ from sphere_normals.frames.frame import Pose
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.io.conventions import is_known, unit_or_zero
-from sphere_normals.io.files import write_json
 from sphere_normals.jobs.config import FuseOptions
 from sphere_normals.jobs.volume import Scan, Scene, Volume, scan_of
 from sphere_normals.jobs.workers import each
 from sphere_normals.metrics import angle_deg
-from sphere_normals.outputs.folders import claim_folder
+from sphere_normals.outputs.folders import FolderKind, claimed, refuse_inputs_inside
+from sphere_normals.outputs.meta import describe_convention
 
-_FOLDERS = ("color", "depth", "target_normals", "target_depth", "intrinsics", "pose")
+_FUSION = FolderKind("fuse", ("color", "depth", "target_normals", "target_depth", "intrinsics", "pose"))
 _AGREEMENT_DEG, _CREASE_DEG = 20, 25
 _REACH = 2  # Voxels.
 _LEAST_FRAMES, _WITNESSES = 6, 32
@@ -91,61 +91,89 @@ def _targets(
     return depth * good, normals * good[..., None], difference[good]
 
 
-def fuse_capture(capture: Capture, out: str | os.PathLike[str], options: FuseOptions = FuseOptions()) -> Fused:
-    """Writes a labelled frame folder. Frames are read again for each pass, so memory follows the scene's size alone."""
-    out, faults = Path(out), list(capture.faults)
+class _Model(NamedTuple):
+    poses: dict[int, Pose]  # Refined, by the frame's index in the capture.
+    scenes: list[Scene]  # Fused from all frames, from the even ones and from the odd ones.
+    witnesses: list[tuple[Scan, Pose]]
+
+
+def _usable_poses(capture: Capture, max_depth: float) -> tuple[dict[int, Pose], list[str]]:
+    """Those of the frames that can be fused, and a line for each that cannot."""
     if not capture.one_world:
         raise InputError("this is a tree of captures; fuse them one at a time")
-    if "frames" in (meta := claim_folder(out, "fuse", _FOLDERS)):
-        raise InputError(f"{out}: holds a finished fusion; choose another --out")
     poses = {i: shot.world_from_camera for i, shot in enumerate(capture.shots) if shot.world_from_camera is not None}
     if len(poses) < _LEAST_FRAMES:
         raise InputError(f"fusion needs {_LEAST_FRAMES} frames with poses, but there are {len(poses)}; see --poses")
 
+    def fault_of(index: int) -> str | None:
+        try:
+            has_depth = scan_of(capture[index], max_depth).depth.any()
+        except InputError as fault:
+            return str(fault)
+        return None if has_depth else f"{capture.shots[index].depth}: no depth within --max-depth"
+
+    faults = {index: fault for index, fault in zip(poses, each(fault_of, poses, "checking"), strict=True) if fault}
+    if len(poses) - len(faults) < _LEAST_FRAMES:
+        raise InputError(next(iter(faults.values())))
+    return {index: pose for index, pose in poses.items() if index not in faults}, list(faults.values())
+
+
+def _fused_model(capture: Capture, poses: dict[int, Pose], options: FuseOptions) -> _Model:
+    indices = list(poses)
+
     def scan(index: int) -> Scan:
         return scan_of(capture[index], options.max_depth)
 
-    def fused(indices: Sequence[int], title: str) -> Volume:
+    def fused(some: Sequence[int]) -> Volume:
         volume = Volume(options.voxel)
-        for index, one in zip(indices, each(scan, indices, title), strict=True):
+        for index, one in zip(some, each(scan, some, "fusing"), strict=True):
             volume.add(one, poses[index])
         return volume
 
-    def fault_of(index: int) -> str | None:
-        try:
-            return None if scan(index).depth.any() else f"{capture.shots[index].depth}: no depth within --max-depth"
-        except InputError as fault:
-            return str(fault)
-
-    for index, fault in list(zip(poses, each(fault_of, list(poses), "checking"), strict=True)):
-        if fault:
-            faults.append(fault)
-            del poses[index]
-    if len(indices := list(poses)) < _LEAST_FRAMES:
-        raise InputError(faults[-1])
     for _ in range(options.refinements):
-        model = fused(indices, "fusing").cloud()
-        poses = {i: model.align(one, poses[i]) for i, one in zip(indices, each(scan, indices, "aligning"), strict=True)}
-    scenes = [fused(some, "fusing").scene() for some in (indices, indices[::2], indices[1::2])]
+        cloud = fused(indices).cloud()
+        poses = {i: cloud.align(one, poses[i]) for i, one in zip(indices, each(scan, indices, "aligning"), strict=True)}
+    scenes = [fused(some).scene() for some in (indices, indices[::2], indices[1::2])]
     witnesses = [(scan(index), poses[index]) for index in indices[:: 1 + len(indices) // _WITNESSES]]
-    stems = {index: capture.shots[index].stem for index in indices}
-    if meta.setdefault("stems", list(stems.values())) != list(stems.values()):
-        raise InputError(f"{out}: holds a part of another fusion; choose another --out")
-    write_json(out / "meta.json", meta := meta | {"settings": asdict(options)})
+    return _Model(poses, scenes, witnesses)
+
+
+def _write_frames(out: Path, capture: Capture, model: _Model, voxel: float) -> tuple[float, float]:
+    """Returns the share of the pixels that have a target, and there the mean angle between the halves."""
 
     def write(index: int) -> tuple[float, float, float]:
-        frame = capture[index]
+        frame, pose = capture[index], model.poses[index]
         camera = frame.camera.resized(*frame.depth.shape[::-1])
-        depth, normals, differences = _targets(frame.depth, camera, poses[index], scenes, witnesses, options.voxel)
+        depth, normals, differences = _targets(frame.depth, camera, pose, model.scenes, model.witnesses, voxel)
         images = {"color": frame.color, "depth": frame.depth, "target_depth": depth, "target_normals": normals}
-        write_frame(out, frame.stem, images, frame.camera, poses[index])
+        write_frame(out, frame.stem, images, frame.camera, pose)
         return depth.size, differences.size, float(differences.sum())
 
-    pixels, labelled, difference = np.sum(list(each(write, indices, "labelling")), 0).tolist()
+    pixels, labelled, difference = np.sum(list(each(write, model.poses, "labelling")), 0).tolist()
     if not labelled:
         raise InputError(
             "the frames do not fuse; check the depth's unit, the intrinsics, and that poses are world from camera"
         )
-    result = Fused(len(indices), labelled / pixels, difference / labelled, faults)
-    write_json(out / "meta.json", meta | result._asdict())
+    return labelled / pixels, difference / labelled
+
+
+def fuse_capture(capture: Capture, out: str | os.PathLike[str], options: FuseOptions = FuseOptions()) -> Fused:
+    """Writes a labelled frame folder. Frames are read again for each pass, so memory follows the scene's size alone."""
+    refuse_inputs_inside(Path(out), (path for shot in capture.shots for path in shot.files))
+    with claimed(Path(out), _FUSION) as folder:
+        if "frames" in (folder.earlier or ()) and not options.overwrite:
+            folder.refuse("a finished fusion")
+        poses, faults = _usable_poses(capture, options.max_depth)
+        model = _fused_model(capture, poses, options)
+        settings = {name: value for name, value in asdict(options).items() if name != "overwrite"}
+        record = {
+            "convention": describe_convention(),
+            "stems": [capture.shots[index].stem for index in poses],
+            "settings": settings,
+        }
+        folder.clear()  # Of a fusion that was stopped, nothing can be used.
+        folder.write_record(record)
+        labelled_share, halves_differ_deg = _write_frames(folder.path, capture, model, options.voxel)
+        result = Fused(len(poses), labelled_share, halves_differ_deg, [*capture.faults, *faults])
+        folder.write_record(record | result._asdict())
     return result

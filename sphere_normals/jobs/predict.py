@@ -1,142 +1,163 @@
 """Predicting for a capture on disk."""
 
-import hashlib
+import contextlib
 import os
 import threading
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
-import numpy as np
-
-from sphere_normals.captures.calibration.stated import Calibration
 from sphere_normals.captures.capture import Capture, left_out
-from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Frame
-from sphere_normals.inference.color_predictor import ColorPredictor
-from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT, Predictor
-from sphere_normals.io.files import write_json, write_whole
-from sphere_normals.jobs.plan import chosen_products, claim, flat_name, plan_files
+from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT
+from sphere_normals.inference.protocol import AnyPredictor, weights_digest
+from sphere_normals.io.digests import digest_of
+from sphere_normals.io.files import write_together
+from sphere_normals.jobs.plan import FramePlan, chosen_products, plan_frames
 from sphere_normals.jobs.workers import CORES, each
-from sphere_normals.outputs import priors
 from sphere_normals.outputs.config import WriteOptions
-from sphere_normals.outputs.folders import Journal, write_array
-from sphere_normals.outputs.products import Done, Product
-
-type Record = dict[str, Any]  # What `meta.json` says of a frame.
+from sphere_normals.outputs.folders import OutputFolder, Record, claimed, refuse_inputs_inside
+from sphere_normals.outputs.meta import describe_convention, describe_frame, describe_weights, posed_view
+from sphere_normals.outputs.products import Predicted, Product
+from sphere_normals.outputs.results import RESULTS, ResultsWriter
 
 
 class Report(NamedTuple):
-    frames: dict[str, Record]  # Those that were written.
+    frames: dict[str, Record]  # What `meta.json` says of those that were written.
     faults: list[str]  # One line for each that was not.
     notes: list[str]
 
 
-def _signature(shot: Shot, settings: object) -> str:
-    """Changes with whatever could change the frame's results."""
-    stamps = [
-        (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in shot.files if path.exists()
-    ]
-    facts = (shot.intrinsics, shot.rig, shot.units_per_metre, shot.world_from_camera)
-    return hashlib.sha256(repr((stamps, facts, settings)).encode()).hexdigest()[:16]
-
-
-def _record(shot: Shot, frame: Frame, result: Any) -> Record:
-    def listed(array: Any, digits: int) -> list | None:
-        return None if array is None else np.asarray(array, float).round(digits).tolist()
-
-    intrinsics = shot.intrinsics.name if isinstance(shot.intrinsics, Calibration) else shot.intrinsics
-    inputs = {"color": shot.color, "depth": shot.depth, "intrinsics": intrinsics}
-    record = {
-        "inputs": {role: source and str(source) for role, source in inputs.items()},
-        "size": [frame.camera.width, frame.camera.height],
-    }
-    if isinstance(result, np.ndarray):
-        return record | {"assumed": []}
-    return record | {
-        "intrinsics": listed(frame.camera.matrix, 4),
-        "distortion": listed(frame.camera.distortion, 7),
-        "world_from_camera": listed(frame.world_from_camera, 7),
-        "units_per_metre": frame.units_per_metre,
-        "median_depth": round(frame.median_depth, 4),
-        "measured_share": round(np.count_nonzero(result.measured) / result.measured.size, 4),
-        "doubtful_share": round(float(result.doubtful_share), 4),
-        "assumed": frame.assumed,
+def _description(predictor: AnyPredictor, products: dict[str, Product], options: WriteOptions) -> Record:
+    """`meta.json` without its frames. Options for reading count through what they do to each frame's digest."""
+    settings = asdict(options) | {"also": sorted(set(options.also)), "weights": weights_digest(predictor)}
+    del settings["overwrite"]
+    return {
+        "convention": describe_convention(options.convention),
+        "outputs": {name: product.meaning for name, product in products.items()},
+        "weights": describe_weights(predictor.weights),
+        "settings": settings,
     }
 
 
-def _write_cameras(out: Path, products: dict[str, Product], frames: dict[str, Record]) -> None:
-    views = [priors.View(flat_name(stem), record) for stem, record in frames.items() if record.get("world_from_camera")]
-    if views and "dn_splatter" in products:
-        write_json(out / "dn_splatter" / "transforms.json", priors.transforms(views))
-    if views and "monosdf" in products:
-        write_whole(out / "monosdf" / "cameras.npz", priors.monosdf_cameras(views))
+def _digest(frame: Frame, plan: FramePlan) -> str:
+    """Of the content, so that a capture may move or be copied between two parts of a run."""
+    camera = frame.camera.matrix, frame.camera.coefficients()
+    return digest_of((frame.color, frame.depth, camera, frame.world_from_camera, list(plan.files)))
+
+
+@dataclass(frozen=True)
+class _Run:
+    predictor: AnyPredictor
+    capture: Capture
+    options: WriteOptions
+    plans: list[FramePlan]
+    folder: OutputFolder
+    writer: ResultsWriter
+    network: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(FRAMES_IN_FLIGHT))
+
+    def require_same_frames(self) -> None:
+        """Every frame that the folder holds must be one of this capture's, as it is read now."""
+        indices = {shot.stem: index for index, shot in enumerate(self.capture.shots)}
+        if strangers := [stem for stem in self.writer.held if stem not in indices]:
+            self.folder.refuse(f"results for other frames, such as {strangers[0]}")
+
+        def is_same(stem: str) -> bool:
+            return _digest(self.capture[indices[stem]], self.plans[indices[stem]]) == self.writer.held[stem]["digest"]
+
+        for stem, same in zip(self.writer.held, each(is_same, self.writer.held, "comparing"), strict=True):
+            if not same:
+                self.folder.refuse(f"results for a frame {stem} with other images, another camera or another pose")
+
+    def is_written(self, index: int) -> bool:
+        if (record := self.writer.held.get(self.capture.shots[index].stem)) is None:
+            return False
+        names = self.plans[index].files.keys() - set(record.get("left_out", ()))
+        return all((self.folder.path / name).exists() for name in names)
+
+    def predict_frame(self, index: int) -> Record | InputError:
+        shot, plan = self.capture.shots[index], self.plans[index]
+        try:
+            frame = self.capture[index]
+            with self.network:
+                maps = self.predictor.maps(frame.color, frame.depth, frame.camera)
+        except InputError as fault:
+            return fault
+        predicted = Predicted(frame, maps, self.options)
+        contents = {name: make(predicted) for name, make in plan.files.items()}
+        record = describe_frame(shot, frame, maps, self.predictor.weights) | {"digest": _digest(frame, plan)}
+        if empty := [name for name, content in contents.items() if content is None]:
+            record["left_out"] = empty
+        self.writer.add(shot.stem, record, {name: content for name, content in contents.items() if content is not None})
+        return record
+
+    def predict_frames(self, kept: set[int]) -> tuple[dict[str, Record], list[str]]:
+        """The records of the frames that are now written, and a line for each of the others."""
+        stems = [shot.stem for shot in self.capture.shots]
+        frames, faults = {}, []
+
+        def outcome_of(index: int) -> Record | InputError:
+            return self.writer.held[stems[index]] if index in kept else self.predict_frame(index)
+
+        try:
+            with contextlib.closing(each(outcome_of, range(len(stems)), "predicting", CORES + 1)) as outcomes:
+                for stem, outcome in zip(stems, outcomes, strict=True):
+                    if isinstance(outcome, InputError):
+                        faults.append(str(outcome))
+                    else:
+                        frames[stem] = outcome
+        finally:
+            if frames:
+                self.writer.list_frames(frames)
+        return frames, faults
+
+    def write_scenes(self, products: dict[str, Product], frames: dict[str, Record]) -> list[str]:
+        """The priors' files of all frames. Returns a line for each tool that these frames do not suit."""
+        scenes = {name: product.scene for name, product in products.items() if product.scene}
+        views = [
+            posed_view(frames[shot.stem], plan.number, plan.flat)
+            for shot, plan in zip(self.capture.shots, self.plans, strict=True)
+            if scenes and shot.stem in frames and shot.world_from_camera is not None
+        ]
+        faults = []
+        for name, scene in scenes.items() if views else ():
+            place = self.folder.path / name
+            try:
+                write_together({place / file: content for file, content in scene(place, views).items()})
+            except InputError as fault:
+                faults.append(str(fault))
+        return faults
+
+
+def _notes(capture: Capture, products: dict[str, Product], kept: int) -> list[str]:
+    notes = list(capture.notes)
+    if capture.is_posed and (names := [name for name, product in products.items() if product.in_world]):
+        unposed = sum(shot.world_from_camera is None for shot in capture.shots)
+        notes += left_out(unposed, f"without a pose from {', '.join(names)}")
+    if kept:
+        notes.append(f"kept {kept} frame{'s' * (kept > 1)} that this run had written before")
+    return notes
 
 
 def predict_capture(
-    predictor: Predictor | ColorPredictor,
-    capture: Capture,
-    out: str | os.PathLike[str],
-    options: WriteOptions = WriteOptions(),
+    predictor: AnyPredictor, capture: Capture, out: str | os.PathLike[str], options: WriteOptions = WriteOptions()
 ) -> Report:
-    """Writes each frame's files, and `meta.json`. A bad frame does not stop the others, and a stopped run goes on."""
-    out, weights, network = Path(out), predictor.weights, threading.Semaphore(FRAMES_IN_FLIGHT)
-    products = chosen_products(predictor.task if isinstance(predictor, ColorPredictor) else "rgbd", options, capture)
-    plan = plan_files(capture, products, out)
-    meta = claim(capture, products, out, options)
-    meta["weights"] = {
-        "file": weights.name,
-        "examples": weights.examples,
-        "trained_on": sorted({leg.data for leg in weights.legs}),
-    }
-    settings = [float(np.sum(leaf)) for leaf in jax.tree.leaves(weights.params)], capture.options, options
-    journal, claiming, claimed, kept = Journal(out / ".unfinished.jsonl"), threading.Lock(), threading.Event(), []
+    """Writes each frame's files, and `meta.json`. A bad frame does not stop the others, and a stopped run goes on.
 
-    def process(index: int) -> Record | InputError:
-        shot, signature = capture.shots[index], _signature(capture.shots[index], settings)
-        if (record := journal.get(signature + shot.stem)) and all(path.exists() for path in plan[index]):
-            kept.append(index)
-            return record
-        try:
-            frame = capture[index]
-            if isinstance(predictor, ColorPredictor) and frame.color is None:
-                raise InputError(f"{shot.depth}: a depth map, but these weights take a colour picture")
-            with network:
-                result = (
-                    predictor(np.asarray(frame.color))
-                    if isinstance(predictor, ColorPredictor)
-                    else predictor(*frame[:3])
-                )
-        except InputError as fault:
-            return fault
-        with claiming:
-            if not claimed.is_set():  # From here on the folder is ours, even if the run is killed.
-                write_json(out / "meta.json", meta)
-                claimed.set()
-        for path, make in plan[index].items():
-            if (content := make(Done(frame, result, options))) is not None:
-                write_array(path, content)
-        record = _record(shot, frame, result) | {"weights": f"{weights.name}, {weights.examples} examples"}
-        journal.add(signature + shot.stem, record)
-        return record
-
-    report = Report({}, list(capture.faults), list(capture.notes))
-    try:
-        for outcome, shot in zip(
-            each(process, range(len(capture)), "predicting", CORES + 1), capture.shots, strict=True
-        ):
-            if isinstance(outcome, InputError):
-                report.faults.append(str(outcome))
-            else:
-                report.frames[shot.stem] = outcome
-    finally:
-        if report.frames:
-            write_json(out / "meta.json", meta | {"frames": meta.get("frames", {}) | report.frames})
-    _write_cameras(out, products, report.frames)
-    journal.finish()
-    if capture.is_posed and (names := [name for name, product in products.items() if product.in_world]):
-        unposed = sum(shot.world_from_camera is None for shot in capture.shots)
-        report.notes.extend(left_out(unposed, f"without a pose from {', '.join(names)}"))
-    report.notes.extend([f"kept {len(kept)} frames of a run that was stopped"] if kept else [])
-    return report
+    Raises:
+        InputError: If `out` is in use, or holds inputs, other people's images, or without `overwrite` another run.
+    """
+    products = chosen_products(predictor.task, options, capture)
+    refuse_inputs_inside(Path(out), (path for shot in capture.shots for path in shot.files))
+    with claimed(Path(out), RESULTS, products) as folder:
+        writer = ResultsWriter(folder, _description(predictor, products, options), options.overwrite)
+        run = _Run(predictor, capture, options, plan_frames(capture, products), folder, writer)
+        if writer.held:
+            run.require_same_frames()
+        kept = set(filter(run.is_written, range(len(capture))))
+        frames, faults = run.predict_frames(kept)
+        if frames:
+            faults += run.write_scenes(products, frames)
+            writer.finish()
+    return Report(frames, [*capture.faults, *faults], _notes(capture, products, len(kept)))

@@ -9,10 +9,9 @@ import jax
 import numpy as np
 
 from sphere_normals.captures.layouts.frame_folder import has_frame, write_frame
-from sphere_normals.errors import InputError
-from sphere_normals.io.files import write_json
 from sphere_normals.jobs.workers import each
-from sphere_normals.outputs.folders import claim_folder
+from sphere_normals.outputs.folders import FolderKind, claimed
+from sphere_normals.outputs.meta import describe_convention
 from sphere_normals.synthetic.config import RenderConfig, SensorKind
 from sphere_normals.synthetic.dataset import labelled_frame, sensor_kind
 from sphere_normals.synthetic.labels import CLASSES, boundaries
@@ -28,26 +27,44 @@ _IMAGES: dict[str, Callable[[Any], Any]] = {
     "instances": lambda frame: frame.instances,
     "boundaries": lambda frame: np.asarray(boundaries(frame.instances)) * np.uint8(255),
 }
+_ROOMS = FolderKind("render", (*_IMAGES, "intrinsics", "intrinsics.txt"))
 
 
-def render_folder(out: Path, count: int, config: RenderConfig, seed: int = 1, sensor: SensorKind | None = None) -> None:
+def render_folder(
+    out: Path,
+    count: int,
+    config: RenderConfig,
+    seed: int = 1,
+    sensor: SensorKind | None = None,
+    overwrite: bool = False,
+) -> None:
     """Writes frames 0 to `count` - 1. Frames that an earlier call with the same settings finished are kept."""
     stems = [f"{index:06}" for index in range(count)]
-    meta = claim_folder(out, "render", (*_IMAGES, "intrinsics", "intrinsics.txt"))
     settings = asdict(config) | {"seed": seed, "sensor": sensor}
-    if asdict(RenderConfig()) | meta.setdefault("settings", settings) != settings:  # An unnamed one has its default.
-        raise InputError(f"{out}: holds rooms rendered with other settings, {meta['settings']}; choose another --out")
-    keys = jax.vmap(lambda index: room_key(seed, index))(np.arange(count))
-    kinds = jax.vmap(lambda key: sensor_kind(key, sensor))(keys).tolist()
-    sensors = meta.get("sensors", {}) | {stem: SENSOR_KINDS[kind] for stem, kind in zip(stems, kinds, strict=True)}
-    write_json(out / "meta.json", meta | {"classes": CLASSES, "sensors": sensors})
-    missing = [index for index, stem in enumerate(stems) if not has_frame(out, stem)]
-    if not missing:
-        return
+    with claimed(out, _ROOMS) as folder:
+        if overwrite:
+            folder.clear()
+            sensors = {}
+        else:
+            folder.require_settings(settings, defaults=asdict(RenderConfig()))
+            sensors = (folder.earlier or {}).get("sensors", {})
+        keys = jax.vmap(lambda index: room_key(seed, index))(np.arange(count))
+        kinds = jax.vmap(lambda key: sensor_kind(key, sensor))(keys).tolist()
+        sensors |= {stem: SENSOR_KINDS[kind] for stem, kind in zip(stems, kinds, strict=True)}
+        folder.write_record(
+            {"convention": describe_convention(), "settings": settings, "classes": CLASSES, "sensors": sensors}
+        )
+        if missing := {index: stem for index, stem in enumerate(stems) if not has_frame(out, stem)}:
+            _render_frames(out, missing, keys, config, sensor)
+
+
+def _render_frames(
+    out: Path, stems: dict[int, str], keys: jax.Array, config: RenderConfig, sensor: SensorKind | None
+) -> None:
     compiled = labelled_frame.lower(keys[0], config, sensor).compile()
 
     def write(index: int) -> None:
         frame = jax.device_get(compiled(keys[index]))
         write_frame(out, stems[index], {name: make(frame) for name, make in _IMAGES.items()}, frame.camera)
 
-    list(each(write, missing, "rendering"))
+    list(each(write, stems, "rendering"))

@@ -9,9 +9,10 @@ import viser
 
 from sphere_normals.captures.capture import Capture
 from sphere_normals.errors import InputError
+from sphere_normals.frames.prediction import Prediction
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.geometry.planes import fit_planes, invert
-from sphere_normals.inference.predictor import Predictor
+from sphere_normals.inference.protocol import AnyPredictor
 from sphere_normals.io.images import resize_nearest
 from sphere_normals.outputs import pictures
 from sphere_normals.outputs.config import MAX_ERROR_DEG
@@ -26,7 +27,9 @@ _COLORINGS = ("image", "normal", "expected error")
 class Viewer:
     """Serves until `server.stop()`. Only this machine can reach it."""
 
-    def __init__(self, predictor: Predictor, capture: Capture, port: int = 8080) -> None:
+    def __init__(self, predictor: AnyPredictor, capture: Capture, port: int = 8080) -> None:
+        if predictor.task != "rgbd":
+            raise InputError(f"{predictor.weights.name}: a colour-only network gives no surface to view")
         self._predictor, self._capture, self._lock = predictor, capture, threading.Lock()
         self._surfaces = functools.lru_cache(8)(self._predict)
         self._surfaces(0)  # A fault in the files should stop the command, not show up on the page.
@@ -57,7 +60,7 @@ class Viewer:
 
     def _predict(self, index: int) -> dict[str, Any]:
         frame = self._capture[index]
-        result = self._predictor(*frame[:3])
+        result = Prediction(**self._predictor.maps(frame.color, frame.depth, frame.camera))
         size = pictures.panel_size(result.depth.shape, side=min(_SIDE, max(result.depth.shape)))
         camera, own = frame.camera.resized(*size), frame.camera.resized(*frame.depth.shape[::-1])
         images = result._asdict() | {

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Sized
 from concurrent.futures import ThreadPoolExecutor
 
 from sphere_normals.io.progress import progress_bar
@@ -13,7 +13,7 @@ CORES = min(os.cpu_count() or 1, 8)
 
 def each[Item, Result](
     job: Callable[[Item], Result], items: Iterable[Item], title: str, threads: int = CORES
-) -> Iterator[Result]:
+) -> Generator[Result]:
     """The results in order, under a progress bar, never more than a few ahead. On an interrupt, begun jobs finish."""
     pool = ThreadPoolExecutor(threads)
     submitted = (pool.submit(job, item) for item in items)

@@ -19,6 +19,8 @@ class WriteOptions:
     """Points, meshes and dn-splatter's depth leave out filled pixels whose expected error is larger. 90 keeps all."""
     preview: bool = True
     """Write a picture of each frame."""
+    overwrite: bool = False
+    """Remove what an earlier run wrote to the folder, and start afresh."""
 
     def __post_init__(self) -> None:
         require_range("--max-error-deg", self.max_error_deg, 0, 180)

@@ -1,27 +1,49 @@
-"""Every file that `predict` can write for a frame."""
+"""Every file that `predict` can write. Each product has a subfolder of its name."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sphere_normals.frames.frame import Frame
+from sphere_normals.frames.prediction import Maps, Prediction
 from sphere_normals.geometry.surface import Surface
 from sphere_normals.io.conventions import encode_normals, to_convention
 from sphere_normals.io.images import as_millimetres
-from sphere_normals.outputs import pictures
+from sphere_normals.outputs import pictures, priors
 from sphere_normals.outputs.config import WriteOptions
+from sphere_normals.outputs.pinhole import PinholeView, undistorted
 from sphere_normals.outputs.surfaces import encode_glb, encode_ply, is_sure, surface_of
 
+type Content = np.ndarray | bytes  # An array becomes PNG or .npy, by its file's suffix.
+type Make = Callable[[Predicted], Content | None]  # None if this frame has nothing to put in the file.
 
-class Done(NamedTuple):
+
+@dataclass(frozen=True)
+class Predicted:
+    """A frame with the network's answer, from which each file is made."""
+
     frame: Frame
-    result: Any  # A `Prediction`, or a colour-only network's one array.
+    maps: Maps
     options: WriteOptions
 
     @property
+    def result(self) -> Prediction:
+        return Prediction(**self.maps)
+
+    @property
     def normals(self) -> np.ndarray:
-        return to_convention(getattr(self.result, "normals", self.result), self.options.convention)
+        """In the convention that was asked for."""
+        return to_convention(self.maps["normals"], self.options.convention)
+
+    @functools.cached_property
+    def pinhole(self) -> PinholeView:
+        sure = is_sure(self.result, self.options.max_error_deg)
+        view = PinholeView(np.asarray(self.frame.color), self.maps["normals"], self.maps["depth"], sure)
+        return undistorted(view, self.frame.camera)
 
     def surface(self, mesh: bool) -> Surface:
         frame, limit = self.frame, self.options.max_error_deg
@@ -32,91 +54,92 @@ class Done(NamedTuple):
 
 class Product(NamedTuple):
     meaning: str
-    files: dict[str, Callable[[Done], Any]]  # Arrays or bytes, by a path with {stem}, {flat} or {number} in it.
+    files: dict[str, Make]  # By a path with {stem}, {flat} or {number} in it.
+    always: bool = False  # Else only on request.
     in_world: bool = False  # In a capture with poses, only for the frames that have one.
+    scene: Callable[[Path, Sequence[priors.PosedView]], dict[str, bytes]] | None = None  # Priors' files of all frames.
 
 
-def _glb(done: Done) -> bytes | None:
-    surface = done.surface(mesh=True)
-    return encode_glb(surface, upright=done.frame.world_from_camera is None) if len(surface.points) else None
+def _array(key: str) -> dict[str, Make]:
+    return {"{stem}.npy": lambda one: one.maps[key]}
+
+
+def _picture(make: Make) -> dict[str, Make]:
+    return {"{stem}.png": make}
+
+
+def _glb(one: Predicted) -> bytes | None:
+    surface = one.surface(mesh=True)
+    return encode_glb(surface, upright=one.frame.world_from_camera is None) if len(surface.points) else None
 
 
 def _task_preview(task: str) -> Product:
-    def picture(done: Done) -> np.ndarray:
-        return pictures.side_by_side(
-            {"colour": np.asarray(done.frame.color), task: pictures.task_picture(task, done.result)}
-        )
+    def picture(one: Predicted) -> np.ndarray:
+        answer = pictures.task_picture(task, one.maps[task])
+        return pictures.side_by_side({"colour": np.asarray(one.frame.color), task: answer})
 
-    return Product("a picture", {"preview/{stem}.png": picture})
+    return Product("a picture", _picture(picture))
 
 
 _NORMALS = {
-    "normals": Product("float32 unit vectors, (H, W, 3)", {"normals/{stem}.npy": lambda done: done.normals}),
-    "normal_map": Product(
-        "16-bit (normal + 1) / 2", {"normal_map/{stem}.png": lambda done: encode_normals(done.normals)}
-    ),
+    "normals": Product("float32 unit vectors, (H, W, 3)", {"{stem}.npy": lambda one: one.normals}, always=True),
+    "normal_map": Product("16-bit (normal + 1) / 2", _picture(lambda one: encode_normals(one.normals))),
 }
 _RGBD = _NORMALS | {
     "depth": Product(
-        "uint16 millimetres; 0 if unknown", {"depth/{stem}.png": lambda done: as_millimetres(done.result.depth)}
+        "uint16 millimetres; 0 if unknown", _picture(lambda one: as_millimetres(one.maps["depth"])), always=True
     ),
-    "expected_error": Product(
-        "float32 degrees", {"expected_error/{stem}.npy": lambda done: done.result.expected_error_deg}
-    ),
+    "expected_error": Product("float32 degrees", _array("expected_error_deg"), always=True),
     "preview": Product(
-        "a picture", {"preview/{stem}.png": lambda done: pictures.preview(*done.frame[:2], done.result)}
+        "a picture", _picture(lambda one: pictures.preview(one.frame.color, one.frame.depth, one.result))
     ),
-    "float_depth": Product("float32 metres", {"float_depth/{stem}.npy": lambda done: done.result.depth}),
-    "confidence": Product("float32, 0 to 1", {"confidence/{stem}.npy": lambda done: done.result.confidence}),
-    "measured": Product(
-        "255 where the sensor had a value", {"measured/{stem}.png": lambda done: done.result.measured * np.uint8(255)}
-    ),
+    "float_depth": Product("float32 metres", _array("depth")),
+    "confidence": Product("float32, 0 to 1", _array("confidence")),
+    "measured": Product("255 where the sensor had a value", _picture(lambda one: one.maps["measured"] * np.uint8(255))),
     "points": Product(
         "metres, in the world's frame if there are poses, else in the camera's (opencv)",
-        {"points/{stem}.ply": lambda done: encode_ply(done.surface(mesh=False))},
+        {"{stem}.ply": lambda one: encode_ply(one.surface(mesh=False))},
         in_world=True,
     ),
     "mesh": Product(
         "metres, in the world's frame if there are poses, else in the camera's (opengl)",
-        {"mesh/{stem}.glb": _glb},
+        {"{stem}.glb": _glb},
         in_world=True,
     ),
     "dn_splatter": Product(
-        "a nerfstudio data set, with normals in dn-splatter's omnidata format",
+        "a nerfstudio data set of pinhole views, with normals in dn-splatter's omnidata format",
         {
-            "dn_splatter/images/{flat}.png": lambda done: done.frame.color,
-            "dn_splatter/normals_from_pretrain/{flat}.png": lambda done: encode_normals(done.result.normals, np.uint8),
-            "dn_splatter/depth/{flat}.png": lambda done: as_millimetres(
-                done.result.depth * is_sure(done.result, done.options.max_error_deg)
-            ),
+            priors.DN_IMAGE: lambda one: one.pinhole.color,
+            priors.DN_NORMALS: lambda one: encode_normals(one.pinhole.normals, np.uint8),
+            priors.DN_DEPTH: lambda one: as_millimetres(one.pinhole.depth * one.pinhole.sure),
         },
         in_world=True,
+        scene=priors.dn_splatter_scene,
     ),
     "monosdf": Product(
-        "a MonoSDF scene: normals (3, H, W) from 0 to 1, and depth in metres",
+        "a MonoSDF scene of pinhole views: normals (3, H, W) from 0 to 1, and depth in metres / 100",
         {
-            "monosdf/{number:06}_rgb.png": lambda done: done.frame.color,
-            "monosdf/{number:06}_normal.npy": lambda done: np.ascontiguousarray(
-                np.moveaxis(done.result.normals + 1, -1, 0) / 2
-            ),
-            "monosdf/{number:06}_depth.npy": lambda done: done.result.depth,
+            "{number:06}_rgb.png": lambda one: one.pinhole.color,
+            "{number:06}_normal.npy": lambda one: priors.monosdf_normals(one.pinhole),
+            "{number:06}_depth.npy": lambda one: priors.monosdf_depth(one.pinhole),
         },
         in_world=True,
+        scene=priors.monosdf_scene,
     ),
 }
-PRODUCTS = {  # By the network: the RGB-D one, or a colour-only one's task.
+PRODUCTS = {  # By the predictor's task.
     "rgbd": _RGBD,
     "normals": _NORMALS | {"preview": _task_preview("normals")},
     "segmentation": {
-        "labels": Product("NYUv2's classes, 1 to 40", {"labels/{stem}.png": lambda done: done.result}),
+        "labels": Product("NYUv2's classes, 1 to 40", _picture(lambda one: one.maps["segmentation"]), always=True),
         "preview": _task_preview("segmentation"),
     },
     "boundaries": {
         "boundaries": Product(
             "the chance of a boundary, 0 to 255",
-            {"boundaries/{stem}.png": lambda done: np.round(255 * done.result).astype(np.uint8)},
+            _picture(lambda one: np.round(255 * one.maps["boundaries"]).astype(np.uint8)),
+            always=True,
         ),
         "preview": _task_preview("boundaries"),
     },
 }
-ALWAYS = ("normals", "depth", "expected_error", "labels", "boundaries")

@@ -39,16 +39,21 @@ def surface_of(
     return surface if world_from_camera is None else surface.moved(world_from_camera)
 
 
+def encode_points(
+    points: Float[np.ndarray, "n 3"], normals: Float[np.ndarray, "n 3"], colors: UInt8[np.ndarray, "n 3"]
+) -> bytes:
+    """As binary PLY."""
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
+    header += [f"property float {name}" for name in ("x", "y", "z", "nx", "ny", "nz")]
+    header += [f"property uchar {name}" for name in ("red", "green", "blue")]
+    rows = np.empty(len(points), [("point", "<f4", 3), ("normal", "<f4", 3), ("color", "u1", 3)])
+    rows["point"], rows["normal"], rows["color"] = points, normals, colors
+    return "\n".join([*header, "end_header", ""]).encode() + rows.data
+
+
 def encode_ply(surface: Surface) -> bytes:
-    """The points alone, with normals and colours."""
-    names = [f"float {name}" for name in ("x", "y", "z", "nx", "ny", "nz")] + [
-        f"uchar {c}" for c in ("red", "green", "blue")
-    ]
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(surface.points)}"]
-    header += [*(f"property {name}" for name in names), "end_header", ""]
-    rows = np.empty(len(surface.points), [("point", "<f4", 3), ("normal", "<f4", 3), ("color", "u1", 3)])
-    rows["point"], rows["normal"], rows["color"] = surface.points, surface.normals, surface.colors
-    return "\n".join(header).encode() + rows.data
+    """The points alone, without triangles."""
+    return encode_points(surface.points, surface.normals, surface.colors)
 
 
 def encode_glb(surface: Surface, upright: bool) -> bytes:

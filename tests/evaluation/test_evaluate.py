@@ -7,9 +7,12 @@ import pytest
 
 from sphere_normals.cli.main import main
 from sphere_normals.evaluation import analysis
+from sphere_normals.inference.weights import save_weights
 from sphere_normals.io.conventions import encode_normals, to_convention
 from tests.browser import page_at
+from tests.disk import no_room_beyond, snapshot
 from tests.layouts import DEPTH, NORMALS, K, depth_in, frame_folder, put
+from tests.networks import random_weights
 from tests.probe import angle_deg, corner
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -96,7 +99,7 @@ def test_targets_fitted_to_the_input_are_marked_and_can_be_refitted(capsys):
         Path("data/target_normals/0.png"),
         encode_normals(NORMALS + np.random.default_rng(0).normal(0, 0.1, NORMALS.shape)),
     )
-    normals = evaluate("--predictions theirs --targets refitted")["normals"]
+    normals = evaluate("--predictions theirs --targets refitted --overwrite")["normals"]
     assert normals["background"]["mean"] < 0.1 and normals["foreground"]["mean"] > 5
 
 
@@ -120,7 +123,7 @@ def test_the_trivial_predictors_of_the_other_tasks():
         {"wall": share, "floor": 0, "chair": 0}
     )
     put(Path("theirs/boundaries/0.png"), np.zeros((120, 160), np.uint8))
-    results = evaluate("--baseline canny --against theirs")
+    results = evaluate("--baseline canny --against theirs --overwrite")
     assert results["boundaries"]["ods"] > 0.85 and results["against"]["boundaries"]["ods"] == 0
     assert "strengthens (red)" in Path("scores/report.html").read_text("utf-8")
 
@@ -132,6 +135,64 @@ def test_a_bad_frame_is_reported_and_other_files_are_safe():
     assert results["frames"] == 1 and "1.png" in results["skipped"][0]
     put(Path("scores/results.json"), {"mine": 1})
     assert evaluate("--baseline mean-normal", status=1) == {"mine": 1}
+
+
+def test_another_evaluation_replaces_the_first_only_on_request_and_whole(two_images, capsys):
+    first = evaluate("--predictions theirs --convention dsine")
+    assert evaluate("--predictions theirs --convention dsine") == first
+    before = snapshot("scores")
+    for other in (
+        "--baseline mean-normal",
+        "--predictions theirs",
+        "--predictions theirs --convention dsine --frames 1:",
+    ):
+        evaluate(other, status=1)
+        assert "--overwrite" in capsys.readouterr().err
+    with no_room_beyond(len(before[Path("scores/report.html")]) // 2):
+        evaluate("--baseline mean-normal --overwrite", status=1)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "report.html: cannot be written" in line and snapshot("scores") == before
+    assert evaluate("--baseline mean-normal --overwrite")["method"] in Path("scores/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("target_normals", encode_normals(to_convention(NORMALS, "dsine")), "--convention=dsine"),
+        ("target_depth", depth_in(5000), "5 times the sensor's"),
+    ],
+    ids=["axes", "unit"],
+)
+def test_targets_in_other_axes_or_units_are_refused(capsys, name, content, cause):
+    frame_folder(Path("data"), labelled=True)
+    put(Path("data", name, "1.png"), content)
+    assert evaluate("--baseline plane-fit", status=1) is None and cause in capsys.readouterr().err
+
+
+def test_each_folder_is_read_in_its_own_convention(capsys):
+    frame_folder(Path("data"), ["0"], labelled=True)
+    for name in ("dsine", "opengl", "opencv"):
+        put(Path(name, "normals/0.png"), encode_normals(to_convention(NORMALS, name)))
+    assert main(["predict", "data", "--out", "ours", "--convention", "directx"]) == 0
+    for options in (
+        "--predictions dsine --convention dsine --against ours",
+        "--predictions dsine --convention dsine --against opencv",
+        "--predictions dsine --convention dsine --against opengl --against-convention opengl",
+        "--against opengl --convention opengl",
+    ):
+        results = evaluate(f"{options} --overwrite")
+        assert results["normals"]["mean"] < 2 and results["against"]["normals"]["mean"] < 2 and not results["notes"]
+    assert "--against-convention=opengl" in evaluate("--against opengl --overwrite")["notes"][0]
+    evaluate("--predictions ours --convention dsine --overwrite", status=1)
+    assert "meta.json says that the normals are directx" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["bundled", "run"])
+def test_weights_and_against_take_the_same_names(name):
+    frame_folder(Path("data"), ["0"], labelled=True)
+    save_weights(put(Path("run/run.json"), {}).with_name("weights.safetensors"), random_weights("unet-small"))
+    results = evaluate(f"--weights {name} --against {name}")
+    assert results["against"]["method"] == results["method"] and results["against"]["normals"] == results["normals"]
 
 
 def test_the_panorama_has_the_floor_on_top_and_a_facing_wall_at_minus_90():

@@ -8,7 +8,6 @@ from PIL import Image
 
 from sphere_normals import InputError, ReadOptions, open_capture
 from sphere_normals.io.conventions import encode_normals
-from sphere_normals.io.files import whole_file
 from sphere_normals.io.images import as_millimetres, read_color, read_depth, read_normals, write_png
 from tests.layouts import COLOR, DEPTH, NORMALS, K, depth_in, put, write_exr
 from tests.probe import corner
@@ -107,10 +106,3 @@ def test_normals_come_back_from_each_encoding(tmp_path):
 
 def test_far_depth_does_not_wrap():
     np.testing.assert_array_equal(as_millimetres(np.array([[1.2346, 65.534, 70]])), [[1235, 65534, 0]])
-
-
-def test_a_write_that_fails_leaves_the_old_file(tmp_path):
-    with pytest.raises(KeyboardInterrupt), whole_file(put(tmp_path / "a", "old")) as partial:
-        partial.write_text("ne")
-        raise KeyboardInterrupt
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

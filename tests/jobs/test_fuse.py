@@ -47,6 +47,8 @@ def test_fusion_finds_the_surface_and_labels_only_what_is_reliable():
     assert known[20:40, 100:120].mean() > 0.8
     assert known[50:][example.depth[50:] == 0].mean() < 0.1
     assert main(["fuse", "scan", "--out", "fused"]) == main(["fuse", "scan", "--out", "scan"]) == 1
+    assert main(["fuse", "scan", "--out", "fused", "--voxel", "0.05", "--frames", ":8", "--overwrite"]) == 0
+    assert len(list(Path("fused/color").iterdir())) == len(open_frames(Path("fused"))) == 8
 
 
 def test_too_few_poses_are_refused(capsys):

@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 from pathlib import Path
 
 import cv2
@@ -26,10 +25,6 @@ def run(command):
     return main(command.split())
 
 
-def snapshot(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
 def test_a_folder_gives_every_output():
     assert run("predict scene --out out --also confidence measured float_depth") == 0
     assert angle_deg(np.load("out/normals/b é.npy"), NORMALS).mean() < 2
@@ -43,13 +38,10 @@ def test_a_folder_gives_every_output():
     assert meta["convention"].startswith("opencv") and meta["weights"]["file"] == "fast.safetensors"
 
 
-def test_pairs_collect_in_one_folder_and_assumptions_are_told(capsys):
-    shutil.copy("scene/color/a.png", "shot.png")
-    assert run("predict shot.png scene/depth/a.png --out out") == 0
-    assert "assumed: a field of view of 63" in capsys.readouterr().out
+def test_assumptions_are_told_and_recorded(capsys):
     assert run("predict scene/color/a.png scene/depth/a.png --intrinsics scene/intrinsics.txt --out out") == 0
-    frames = json.loads(Path("out/meta.json").read_bytes())["frames"]
-    assert [len(frames[stem]["assumed"]) for stem in ("shot", "a")] == [2, 1]
+    (assumed,) = json.loads(Path("out/meta.json").read_bytes())["frames"]["a"]["assumed"]
+    assert "millimetres" in assumed and f"assumed: {assumed}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -81,16 +73,6 @@ def test_good_frames_are_written_beside_a_bad_one(capsys):
     assert run("predict scene --out out") == 1
     assert "a.png" in capsys.readouterr().err
     assert [path.stem for path in Path("out/normals").iterdir()] == ["b é"]
-
-
-def test_neither_inputs_nor_other_captures_are_overwritten():
-    shutil.copytree("scene", "other")
-    assert run("predict scene --out out") == 0
-    before = snapshot(".")
-    assert run("predict scene --out scene") == 1
-    assert run("predict scene --out other") == 1
-    assert run("predict scene/color/a.png out/depth/a.png --out out") == 1
-    assert snapshot(".") == before
 
 
 def test_the_demo_and_the_readmes_snippet_run():

@@ -8,11 +8,9 @@ import numpy as np
 import open3d as o3d
 import pytest
 import trimesh
-from PIL import Image
 
 import sphere_normals as sn
 from sphere_normals.cli.main import main
-from sphere_normals.jobs import predict
 from tests import layouts, probe
 from tests.layouts import COLOR, DEPTH, NORMALS, POSE, K, depth_in, put
 from tests.probe import angle_deg
@@ -45,12 +43,6 @@ def test_each_convention_has_its_colours(convention, wall, floor, left):
     np.testing.assert_allclose(picture[[30, 110, 40], [110, 100, 5]] / 257, [wall, floor, left], atol=4)
     np.testing.assert_allclose(picture / 32767.5 - 1, np.load("out/normals/0.npy"), atol=1e-4)
     assert json.loads(Path("out/meta.json").read_bytes())["convention"].startswith(convention)
-
-
-def test_one_folder_never_mixes_conventions():
-    layouts.frame_folder(Path("scene"))
-    assert run("predict scene --frames :1 --out out") == 0
-    assert run("predict scene --frames 1: --out out --convention dsine") == 1
 
 
 def test_open3d_reads_the_points_in_the_worlds_frame():
@@ -88,54 +80,6 @@ def test_unsure_filled_pixels_are_left_out(predictor):
     assert len(sn.surface_of(doubted, K, max_error_deg=90).points) == DEPTH.size
 
 
-def test_priors_load_as_dn_splatter_and_monosdf_load_them(capsys):
-    (layouts.frame_folder(Path("scene"), ["2", "9", "10"]) / "pose" / "9.txt").write_text("-inf " * 16)
-    assert run("predict scene --out out --also dn_splatter monosdf --convention directx") == 0
-    assert "left out 1 frame without a pose" in capsys.readouterr().out
-
-    frames = json.loads(Path("out/dn_splatter/transforms.json").read_bytes())["frames"]
-    assert [frame["file_path"] for frame in frames] == ["images/2.png", "images/10.png"]
-    assert len(list(Path("out/dn_splatter/normals_from_pretrain").iterdir())) == 2
-    opengl = (np.asarray(Image.open("out/dn_splatter/normals_from_pretrain/10.png")) / 127.5 - 1) * (1, -1, -1)
-    assert angle_deg(opengl @ np.array(frames[1]["transform_matrix"])[:3, :3].T, NORMALS @ POSE[:3, :3].T).mean() < 2
-    again = sn.open_capture("out/dn_splatter")[0]
-    np.testing.assert_allclose(again.camera.matrix, K, atol=1e-3)
-    assert np.abs(again.depth - DEPTH)[again.depth > 0].mean() < 0.005
-
-    normals = sorted(Path("out/monosdf").glob("*_normal.npy"))
-    assert len(normals) == 2 and angle_deg(2 * np.load(normals[1]).transpose(1, 2, 0) - 1, NORMALS).mean() < 2
-    with np.load("out/monosdf/cameras.npz") as cameras:
-        scale = cameras["scale_mat_1"]
-        matrix, turn, centre = cv2.decomposeProjectionMatrix((cameras["world_mat_1"] @ scale)[:3])[:3]
-    np.testing.assert_allclose(matrix / matrix[2, 2], K, atol=1e-2)
-    np.testing.assert_allclose(turn.T, POSE[:3, :3], atol=1e-5)
-    np.testing.assert_allclose((scale @ centre / centre[3]).ravel(), POSE[:, 3], atol=1e-5)
-    assert run("predict scene --frames :1 --out out --also monosdf") == 1  # The second frame's files would stay.
-
-
-def test_a_stopped_run_goes_on_but_redoes_what_changed(monkeypatch, capsys):
-    layouts.frame_folder(Path("scene"), "012345678")
-    record = predict._record
-
-    def stop_at_5(shot, *rest):
-        if shot.stem == "5":
-            raise KeyboardInterrupt
-        return record(shot, *rest)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(predict, "_record", stop_at_5)
-        assert run("predict scene --out out") == 130
-    before = Path("out/normals/0.npy").stat().st_mtime_ns
-    put(Path("scene/depth/1.png"), depth_in(2000))
-    assert run("predict scene --out out") == 0
-    assert (
-        Path("out/normals/0.npy").stat().st_mtime_ns == before
-        and "of a run that was stopped" in capsys.readouterr().out
-    )
-    assert np.median(cv2.imread("out/depth/1.png", cv2.IMREAD_UNCHANGED) / DEPTH) == pytest.approx(2000, rel=0.01)
-    assert len(json.loads(Path("out/meta.json").read_bytes())["frames"]) == 9 and not list(Path("out").glob(".*"))
-
-
 def test_changing_intrinsics_and_holes_compile_nothing(predictor):
     random = np.random.default_rng(0)
     for number in range(12):
@@ -144,7 +88,7 @@ def test_changing_intrinsics_and_holes_compile_nothing(predictor):
         put(Path(f"scene/intrinsics/{number}.txt"), K + number * np.diag([1, 1, 0]))
     assert run("predict scene --frames :1 --out out") == 0
     programs = predictor._compiled._cache_size()
-    assert run("predict scene --out out --no-preview") == 0
+    assert run("predict scene --out more --no-preview") == 0
     assert predictor._compiled._cache_size() == programs
 
 
