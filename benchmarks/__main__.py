@@ -16,7 +16,7 @@ _LIBRARIES = ("jax", "torch", "onnxruntime", "open3d", "opencv-python-headless",
 def main(parts: tyro.conf.Positional[tuple[Part, ...]] = get_args(Part)) -> None:
     """Each part has a process to itself. For a part's options, see `python -m benchmarks.PART --help`."""
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in _LIBRARIES)
-    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {versions}", flush=True)
+    print(f"{os.process_cpu_count()} cores, Python {platform.python_version()}, {versions}", flush=True)
     subprocess.run([sys.executable, "-c", "import jax; print('JAX runs on', jax.devices()[0].device_kind)"], check=True)
     for part in parts:
         print(f"\n## {part}\n", flush=True)

@@ -10,9 +10,9 @@ from jaxtyping import Array
 _LEAN = {
     # The default order keeps twice the memory live, which then leaves the cache and is paged in on each call.
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
-    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_prefer_vector_width": 512,  # By default only half of an AVX-512 register is used.
 }
-FOR_PREDICTION, FOR_TRAINING = dict(_LEAN), dict(_LEAN)
+FOR_PREDICTION = FOR_TRAINING = _LEAN
 
 
 def stored[Tree](arrays: Tree) -> Tree:

@@ -51,7 +51,8 @@ def start_jax(training_batch: int | None = None, hosts: Hosts = Hosts()) -> None
     if training_batch:
         _keep_freed_memory()
         if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ["XLA_FLAGS"]:
-            cores, share = 1 if hosts.distributed else os.cpu_count() or 1, training_batch // hosts.processes
+            cores = 1 if hosts.distributed else os.process_cpu_count() or 1
+            share = training_batch // hosts.processes
             jax.config.update("jax_num_cpu_devices", max(n for n in range(1, cores + 1) if share % n == 0))
     if hosts.coordinator:
         jax.distributed.initialize(
