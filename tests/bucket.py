@@ -17,6 +17,7 @@ def stand_in(monkeypatch, cache):
     """From now on gs:// leads to the empty bucket that is returned, and local copies go to `cache`."""
     bucket = Bucket()
     bucket.store.clear()
+    bucket.pseudo_dirs[:] = [""]
     monkeypatch.setattr(
         type(epath.backend.fsspec_backend),
         "_get_filesystem",

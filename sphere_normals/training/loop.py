@@ -15,14 +15,15 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh
 
 from sphere_normals.data.sources import Frames, open_frames
+from sphere_normals.data.targets import CHECKED_FRAMES, check_targets
 from sphere_normals.errors import InputError
 from sphere_normals.inference.migrations import migrated
-from sphere_normals.inference.weights import Leg, Weights, save_weights
 from sphere_normals.io import remote
 from sphere_normals.io.progress import progress_bar
 from sphere_normals.training.config import TrainConfig
+from sphere_normals.training.history import settings_of
 from sphere_normals.training.log import Log, headline, means_of
-from sphere_normals.training.run_folder import RunFolder, settings_of
+from sphere_normals.training.run_folder import WEIGHTS, Opened, Request, RunFolder, open_run
 from sphere_normals.training.start import starting_weights
 from sphere_normals.training.step import REPLICATED, State, Trainer, from_hosts, initial_state
 from sphere_normals.training.stream import Batch, check_frames, frame_stream, room_streams
@@ -56,6 +57,11 @@ def _on_any_process(flag: bool) -> bool:
     return bool(multihost_utils.process_allgather(np.array(flag)).any()) if jax.process_count() > 1 else flag
 
 
+def _check_targets(config: TrainConfig, frames: Frames) -> None:
+    if getattr(config.network, "task", "normals") == "normals":
+        check_targets(frames.description, frames.sample(CHECKED_FRAMES))
+
+
 def _streams(
     config: TrainConfig, mesh: Mesh, frames: Frames | None, cache: Path, step: int, earlier: int
 ) -> tuple[Iterator[Batch], list[Batch]]:
@@ -66,7 +72,9 @@ def _streams(
         training, validation = frame_stream(config, mesh, frames, config.seed, step), None
     held_out = config.validation_data or (frames and "validation" in frames.splits and config.data)
     if held_out:
-        validation = frame_stream(config, mesh, open_frames(held_out, usual=("validation", "test")), None)
+        others = open_frames(held_out, usual=("validation", "test"))
+        _check_targets(config, others)
+        validation = frame_stream(config, mesh, others, None)
     return training, list(itertools.islice(validation or (), -(-config.validation_examples // config.batch_size)))
 
 
@@ -75,16 +83,31 @@ def _validate(trainer: Trainer, state: State, batches: list[Batch]) -> tuple[dic
     return means_of([figures for figures, _ in scored]), [one for _, some in scored for one in some][:_PICTURES]
 
 
-def _open_run(run_dir: Path, settings: dict[str, Any], start: Weights) -> RunFolder | None:
+@contextlib.contextmanager
+def _opened(run_dir: Path, request: Request, fresh: State) -> Iterator[Opened | None]:
     """On the first process. If it refuses the folder, the others must not wait for it."""
-    run, refusal = None, None
-    try:
-        run = RunFolder(run_dir, settings, start.legs or None) if jax.process_index() == 0 else None
-    except InputError as fault:
-        refusal = fault
-    if _on_any_process(refusal is not None):
-        raise refusal or InputError(f"{run_dir}: process 0 cannot use this run folder")
-    return run
+    with contextlib.ExitStack() as stack:
+        opened, refusal = None, None
+        try:
+            if jax.process_index() == 0:
+                opened = stack.enter_context(open_run(run_dir, request, fresh))
+        except (InputError, OSError) as fault:
+            refusal = fault
+        if _on_any_process(refusal is not None):
+            raise refusal or InputError(f"{run_dir}: process 0 cannot use this run folder")
+        yield opened
+
+
+def _resumed_state(opened: Opened, config: TrainConfig) -> State:
+    for step in opened.damaged:
+        print(f"the checkpoint of step {step} is damaged, and was set aside", flush=True)
+    if not opened.step:
+        return opened.state
+    print(f"resuming from step {opened.step}", flush=True)
+    state = migrated(opened.state, config.network)
+    if opened.folder.weights_step < opened.step:  # The run was killed between a checkpoint and its weights.
+        opened.folder.export(opened.step, state)
+    return state
 
 
 def _steps(
@@ -103,34 +126,18 @@ def _steps(
         yield state, figures, waited
 
 
-def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> Outcome:
-    """Trains on every device of every process up to `config.steps`, resuming the run in `run_dir`."""
-    mesh = Mesh(np.array(jax.devices()), ("data",))
-    if config.batch_size % mesh.size:
-        raise InputError(f"a batch of {config.batch_size} cannot be shared among {mesh.size} devices")
-    frames = open_frames(config.data, config.split) if config.data else None
-    if frames:
-        check_frames(config, frames)
-    settings, start = settings_of(config, frames.fingerprint if frames else None), starting_weights(config)
-    state, step, legs = initial_state(config, start.params), 0, start.legs
-    if run := _open_run(run_dir, settings, start):
-        step, legs, log = run.latest_step, run.earlier_legs, Log(run.path, run.latest_step)
-        if step:
-            print(f"resuming from step {step}", flush=True)
-            state = migrated(run.restore(state), config.network)
-    state, *counts = _from_first_process((state, step, sum(leg.examples for leg in legs)))
-    state, (step, earlier) = from_hosts(state, mesh, REPLICATED), map(int, counts)
-
-    def export(run: RunFolder, state: State) -> None:
-        leg = Leg(frames.description if frames else _ROOMS, step * config.batch_size, settings)
-        save_weights(run.weights, Weights(state.params, config.network, (*legs, leg)))
-        run.publish()
-
-    if run and step >= config.steps:
-        export(run, state)  # The run may have been killed between its last checkpoint and its weights.
-    cache = cache_dir or (remote.local_copy(Path("gs:/.rooms")) if remote.is_remote(run_dir) else run_dir / "cache")
-    training, validation = _streams(config, mesh, frames, cache, step, earlier)
-    trainer, history, since, waited = Trainer(config, mesh), [], time.monotonic(), 0.0
+def _run_steps(
+    trainer: Trainer,
+    config: TrainConfig,
+    streams: tuple[Iterator[Batch], list[Batch]],
+    run: RunFolder | None,
+    step: int,
+    state: State,
+) -> int:
+    """Goes on from `step`, and returns the step that it has reached. Only the first process has a `run`."""
+    training, validation = streams
+    log = Log(run.path, step) if run else None
+    history, since, waited = [], time.monotonic(), 0.0
     with progress_bar() as bar, _stop_requests() as asked:
         task = bar.add_task("training", total=config.steps, completed=step, visible=run is not None)
         for latest, figures, wait in _steps(trainer, state, training, config.steps - step):
@@ -141,14 +148,43 @@ def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> 
                 continue
             pace = round(len(history) * config.batch_size / (time.monotonic() - since), 1)
             means, (held_out, pictures) = means_of(history), _validate(trainer, latest, [] if stopping else validation)
-            if run:
+            if run and log:
                 speed = {"examples_per_second": pace, "input_wait_seconds": round(waited, 3)}
                 log.write(step, means | speed | {f"validation/{key}": x for key, x in held_out.items()}, pictures)
                 run.save(step, jax.device_get(latest))
-                export(run, latest)
                 scores = headline(means) + (f", validation {headline(held_out)}" if held_out else "")
                 bar.console.print(f"step {step}: {scores}, {pace} examples a second, {waited:.1f} s waiting for input")
             if stopping:
                 break
             history, since, waited = [], time.monotonic(), 0.0
-    return Outcome(step, str(remote.address(run_dir) / "weights.safetensors"))
+    return step
+
+
+def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> Outcome:
+    """Trains on every device of every process up to `config.steps`, resuming the run in `run_dir`."""
+    mesh = Mesh(np.array(jax.devices()), ("data",))
+    if config.batch_size % mesh.size:
+        raise InputError(f"a batch of {config.batch_size} cannot be shared among {mesh.size} devices")
+    frames = open_frames(config.data, config.split) if config.data else None
+    if frames:
+        check_frames(config, frames)
+        _check_targets(config, frames)
+    start = starting_weights(config)
+    request = Request(
+        settings_of(config, frames.fingerprint if frames else None),
+        config.network,
+        data=frames.description if frames else _ROOMS,
+        start=start.legs if config.start_from or config.imagenet else None,
+    )
+    cache = cache_dir or (remote.local_copy(Path("gs:/.rooms")) if remote.is_remote(run_dir) else run_dir / "cache")
+    state, step, earlier = initial_state(config, start.params), 0, 0
+    with _opened(run_dir, request, state) as opened:
+        if opened:
+            state, step = _resumed_state(opened, config), opened.step
+            earlier = sum(leg.examples for leg in opened.folder.history.earlier_legs)
+        state, *counts = _from_first_process((state, step, earlier))
+        state, (step, earlier) = from_hosts(state, mesh, REPLICATED), map(int, counts)
+        if step < config.steps:
+            streams = _streams(config, mesh, frames, cache, step, earlier)
+            step = _run_steps(Trainer(config, mesh), config, streams, opened.folder if opened else None, step, state)
+    return Outcome(step, str(remote.address(run_dir) / WEIGHTS))

@@ -1,114 +1,129 @@
-"""A run's folder: its settings, its checkpoints and its latest weights. Only the first process touches it."""
+"""A run's folder: its history, its checkpoints and its latest weights. Only the first process touches it."""
 
-import json
-import shutil
-from dataclasses import asdict
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import jax
-import orbax.checkpoint as ocp
-from etils import epath
+from typing import NamedTuple
 
 from sphere_normals.errors import InputError
-from sphere_normals.inference.weights import Leg
+from sphere_normals.inference.weights import Leg, Weights, load_weights, save_weights
 from sphere_normals.io import remote
-from sphere_normals.io.files import reading, write_json
-from sphere_normals.models.config import network_config
-from sphere_normals.training.config import TrainConfig
+from sphere_normals.models.config import AnyNetworkConfig
+from sphere_normals.outputs.folders import locked
+from sphere_normals.training.bucket import Bucket, working_copy
+from sphere_normals.training.checkpoints import Checkpoints
+from sphere_normals.training.history import History, Settings, read_history, write_history
 from sphere_normals.training.step import State
 
-FORMAT_VERSION = 2
-_MAY_CHANGE = ("steps", "decay_steps", "learning_rate", "save_every", "validation_examples", "precision")
-_PLACES = ("start_from", "imagenet", "validation_data")
-_WHOLE = "commit_success.txt"  # A bucket cannot rename a folder, so this is copied last.
+WEIGHTS, _HISTORY, _CHECKPOINTS = "weights.safetensors", "run.json", "checkpoints"
 
 
-def _as_json(record: Any) -> Any:
-    return json.loads(json.dumps(record, default=str))
+class Request(NamedTuple):
+    """The run that a command asks for."""
+
+    settings: Settings
+    network: AnyNetworkConfig
+    data: str  # In words, for the weights' legs.
+    start: (
+        tuple[Leg, ...] | None
+    )  # Of the weights to start from. None if the command names none, as a resuming one may.
 
 
-def settings_of(config: TrainConfig, fingerprint: str | None = None) -> dict[str, Any]:
-    """The config as JSON holds it, without paths: earlier legs tell where a run started, and a fingerprint its data."""
-    settings = {key: value for key, value in asdict(config).items() if key not in _PLACES}
-    return _as_json(settings | {"data": fingerprint, "split": None})
-
-
+@dataclass(frozen=True)
 class RunFolder:
-    """`path` is where the run is worked on: for a folder in a bucket, a local copy that `publish` sends back."""
+    path: Path  # Where the run is worked on: for a folder in a bucket, a local copy.
+    request: Request
+    history: History
+    weights_step: int  # Of the weights that the folder held when it was opened.
+    checkpoints: Checkpoints
+    bucket: Bucket | None
 
-    def __init__(self, path: Path, settings: dict[str, Any], earlier_legs: tuple[Leg, ...] | None) -> None:
-        """Opens a new or empty folder, or one that holds the same run. Refuses any other."""
-        self._bucket = remote.address(path) if remote.is_remote(path) else None
-        self.path, self.earlier_legs = remote.local_copy(path), earlier_legs or ()
-        self.weights, record = self.path / "weights.safetensors", self.path / "run.json"
-        place = remote.address(path)
-        if place.exists() and not (place / record.name).exists() and any(x.name[0] != "." for x in place.iterdir()):
-            raise InputError(f"{place}: not empty, and not a run folder; choose a new --run-dir")
-        if self._bucket:
-            self._fetch(self._bucket)
-        if record.exists():
-            with reading(record, "a run's settings", KeyError, TypeError):
-                stored = json.loads(record.read_bytes())
-                if stored["format_version"] not in range(1, FORMAT_VERSION + 1):
-                    raise InputError(f"{path}: a run of format {stored['format_version']} needs a newer sphere-normals")
-                # A setting that the file does not name has its default.
-                old = settings_of(TrainConfig()) | stored["settings"]
-                old["network"] = _as_json(asdict(network_config(old["network"])))
-                old["render"] = settings["render"] | old["render"]  # But a run goes on in today's rooms.
-                self.earlier_legs = tuple(Leg(**leg) for leg in stored["earlier_legs"])
-            changed = [key for key in settings if key not in _MAY_CHANGE and settings[key] != old[key]]
-            if earlier_legs is not None and earlier_legs != self.earlier_legs:
-                changed.append("start_from")
-            if changed:
-                raise InputError(f"{path}: holds a run with another {', '.join(changed)}; choose a new --run-dir")
-        legs = list(map(asdict, self.earlier_legs))
-        write_json(record, {"format_version": FORMAT_VERSION, "settings": settings, "earlier_legs": legs})
-
-        (self.path / "checkpoints").mkdir(exist_ok=True)
-        alone = ocp.options.MultiprocessingOptions(active_processes={0} if jax.process_count() > 1 else None)
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=2,
-            create=False,
-            enable_async_checkpointing=False,
-            cleanup_tmp_directories=True,
-            multiprocessing_options=alone,
-        )
-        self._checkpoints = ocp.CheckpointManager((self.path / "checkpoints").resolve(), options=options)
-
-    def _fetch(self, bucket: epath.Path) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
-        if bucket.exists():
-            remote.copy_tree(bucket, epath.Path(self.path))
-        for checkpoint in self.path.glob("checkpoints/*"):
-            if not (checkpoint / _WHOLE).exists():
-                shutil.rmtree(checkpoint)
-
-    @property
-    def latest_step(self) -> int:
-        return self._checkpoints.latest_step() or 0
-
-    def restore(self, like: State) -> State:
-        """The latest checkpoint, on the host."""
-        return self._checkpoints.restore(self.latest_step, args=ocp.args.StandardRestore(like))
+    def export(self, step: int, state: State) -> None:
+        """Writes the weights, unless the run is still catching up with those of a checkpoint that was lost."""
+        if step >= self.weights_step:
+            legs = self.history.legs(step, self.request.data)
+            save_weights(self.path / WEIGHTS, Weights(state.params, self.request.network, legs))
+        if self.bucket:
+            self.bucket.publish(step)
 
     def save(self, step: int, state: State) -> None:
-        self._checkpoints.save(step, args=ocp.args.StandardSave(state))
+        self.checkpoints.save(step, state)
+        self.export(step, state)
 
-    def publish(self) -> None:
-        """Sends a bucket the latest checkpoint and the other files, and then removes the checkpoints that have gone."""
-        if not self._bucket:
-            return
-        for entry in sorted(self.path.iterdir(), key=lambda entry: entry.name != "run.json"):
-            if entry.name != "checkpoints":
-                remote.copy_tree(epath.Path(entry), self._bucket / entry.name)
-        latest, sent = self.path / "checkpoints" / str(self.latest_step), self._bucket / "checkpoints"
-        if not (sent / latest.name / _WHOLE).exists():
-            if (sent / latest.name).exists():
-                (sent / latest.name).rmtree()
-            (latest / _WHOLE).touch()
-            remote.copy_tree(epath.Path(latest), sent / latest.name, last=[_WHOLE])
-        for checkpoint in sent.iterdir():
-            if not (self.path / "checkpoints" / checkpoint.name).exists():
-                (checkpoint / _WHOLE).unlink(missing_ok=True)
-                checkpoint.rmtree()
+
+class Opened(NamedTuple):
+    folder: RunFolder
+    step: int
+    state: State  # As stored, on the host.
+    damaged: list[int]  # The steps of later checkpoints that could not be read.
+
+
+def _stored_history(path: Path, name: object, request: Request) -> History:
+    """Refuses another run. A folder in which no step was ever saved holds none."""
+    if not (path / WEIGHTS).exists() and not any(entry.name.isdecimal() for entry in path.glob(f"{_CHECKPOINTS}/*")):
+        return History(request.start or ())
+    history = read_history(path / _HISTORY)
+    changed = history.other_recipe(request.settings)
+    if request.start not in (None, history.earlier_legs):
+        changed.append("start_from")
+    if changed:
+        raise InputError(f"{name}: holds a run with another {', '.join(changed)}; choose a new --run-dir")
+    return history
+
+
+def _weights_step(path: Path, history: History, batch_size: int) -> int:
+    """0 if the file is absent or damaged, so that it is written again."""
+    try:
+        examples = load_weights(path).examples
+    except InputError:
+        return 0
+    return (examples - sum(leg.examples for leg in history.earlier_legs)) // batch_size
+
+
+def _open(path: Path, name: object, request: Request, fresh: State, bucket: Bucket | None) -> Opened:
+    settings, history = request.settings, _stored_history(path, name, request)
+    if not history.stretches:  # First, since it marks the folder as a run's.
+        write_history(path / _HISTORY, history.going_on(0, settings))
+    checkpoints = Checkpoints(path / _CHECKPOINTS)
+    step, state = checkpoints.latest_whole(fresh)
+    if not step and (path / WEIGHTS).exists():
+        raise InputError(
+            f"{name}: has weights, but no whole checkpoint to go on from; "
+            f"choose a new --run-dir, with --start-from {name}/{WEIGHTS}"
+        )
+    weights_step = _weights_step(path / WEIGHTS, history, settings["batch_size"])
+    reached = max(step, weights_step)
+    if settings["steps"] <= reached and (unused := history.until(reached).other_schedule(settings)):
+        raise InputError(
+            f"{name}: has reached step {reached}, so no step would use this {', '.join(unused)}; "
+            "ask for more --steps, or choose a new --run-dir"
+        )
+
+    if not step:  # It starts from what this command names, whatever an earlier one did.
+        history = History(request.start or ())
+    if step < settings["steps"]:
+        history = history.going_on(step, settings)
+        write_history(path / _HISTORY, history)
+    damaged = checkpoints.set_aside_after(step)
+    if bucket:
+        bucket.take_over()
+    return Opened(RunFolder(path, request, history, weights_step, checkpoints, bucket), step, state, damaged)
+
+
+@contextlib.contextmanager
+def open_run(run_dir: Path, request: Request, fresh: State) -> Iterator[Opened]:
+    """Locks a new or empty folder, or one that holds the same run, and refuses any other.
+
+    `fresh` is the state at step 0.
+    """
+    address = remote.address(run_dir)
+    bucket = Bucket(run_dir) if remote.is_remote(run_dir) else None
+    path = working_copy(run_dir) if bucket else run_dir
+    with locked(path):
+        names = [entry.name for entry in address.iterdir()] if address.exists() else []
+        if _HISTORY not in names and any(not name.startswith(".") for name in names):
+            raise InputError(f"{address}: not empty, and not a run folder; choose a new --run-dir")
+        if bucket:
+            bucket.fetch()
+        yield _open(path, address, request, fresh, bucket)

@@ -50,7 +50,7 @@ def test_an_interrupted_folder_is_finished_with_the_same_rooms(folder):
 
 
 def test_other_rooms_and_other_peoples_frames_are_not_overwritten(folder, tmp_path):
-    with pytest.raises(InputError, match="differs in .*width"):
+    with pytest.raises(InputError, match=r"differs in .*width"):
         render_folder(folder, 1, RenderConfig())
     (tmp_path / "depth").mkdir()
     (tmp_path / "depth" / "000000.png").touch()

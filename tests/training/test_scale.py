@@ -11,7 +11,6 @@ from etils import epath
 
 from data_prep.command import main as data_prep
 from sphere_normals.inference.weights import load_weights, save_weights
-from sphere_normals.io.remote import local_copy
 from sphere_normals.training import loop
 from sphere_normals.training.presets import PRESETS
 from tests.bucket import stand_in
@@ -99,7 +98,7 @@ def test_data_and_runs_may_lie_in_a_bucket(root, tmp_path, monkeypatch, capsys):
         )
     assert (
         "resuming from step 3" in capsys.readouterr().out
-        and "validation/loss" in log(local_copy(Path("gs://stand-in/run")))[3]
+        and "validation/loss" in log(epath.Path("gs://stand-in/run"))[3]
     )
     assert sorted(path.name for path in epath.Path("gs://stand-in/run/checkpoints").iterdir()) == ["3", "4"]
     assert load_weights(Path("gs://stand-in/run/weights.safetensors")).examples == 4

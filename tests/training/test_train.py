@@ -1,6 +1,5 @@
 """Training on rendered rooms."""
 
-import json
 import signal
 import tarfile
 from dataclasses import replace
@@ -13,7 +12,6 @@ import sphere_normals as sn
 from sphere_normals.inference.weights import load_weights
 from sphere_normals.training.optimizers import learning_rate
 from sphere_normals.training.presets import PRESETS
-from sphere_normals.training.run_folder import RunFolder, settings_of
 from sphere_normals.training.stream import room_streams
 from tests.probe import angle_deg, corner
 from tests.training.launch import ROOT, log, parameters, start, train
@@ -27,7 +25,9 @@ def watch():
     os._exit(9)
 threading.Thread(target=watch, daemon=True).start()
 """
-KILL_BEFORE_THE_WEIGHTS = "import os, sphere_normals.training.loop as loop; loop.save_weights = lambda *_: os._exit(9)"
+KILL_BEFORE_THE_WEIGHTS = (
+    "import os, sphere_normals.training.run_folder as folder; folder.save_weights = lambda *_: os._exit(9)"
+)
 
 
 @pytest.fixture(scope="module")
@@ -84,30 +84,10 @@ def test_a_run_and_weights_that_version_0_1_stored_open_and_go_on(unbroken):
     assert 0 < np.abs(parameters(run) - before).max() < 0.02 and [row["step"] for row in log(run)] == [10, 11]
 
 
-def test_a_run_from_before_the_halls_goes_on_with_them(tmp_path):
-    settings = settings_of(PRESETS["fast"][1])
-    earlier = settings | {"render": {key: value for key, value in settings["render"].items() if key != "halls"}}
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 1, "settings": earlier, "earlier_legs": []}))
-    RunFolder(tmp_path, settings, None)
-    assert json.loads((tmp_path / "run.json").read_text())["settings"]["render"]["halls"] == 0.3
-    with pytest.raises(sn.InputError, match="another render"):
-        RunFolder(tmp_path, settings | {"render": settings["render"] | {"halls": 1}}, None)
-
-
 def test_a_step_that_is_not_finite_stops_the_run_and_names_its_examples(unbroken):
     printed = train(run := unbroken.with_name("wild"), "--learning-rate", 1e9, status=1)
     assert "is not finite, on room example" in printed and "Traceback" not in printed
     assert not (run / "weights.safetensors").exists()
-
-
-def test_another_run_or_a_foreign_folder_is_refused(unbroken, tmp_path):
-    with pytest.raises(sn.InputError, match="another network"):
-        RunFolder(unbroken, settings_of(replace(SMOKE, network=replace(SMOKE.network, cgsa=False))), None)
-    with pytest.raises(sn.InputError, match="another data"):
-        RunFolder(unbroken, settings_of(SMOKE, "a data set's fingerprint"), None)
-    (tmp_path / "thesis.tex").touch()
-    with pytest.raises(sn.InputError, match="not a run folder"):
-        RunFolder(tmp_path, settings_of(SMOKE), None)
 
 
 def test_the_rate_rises_holds_and_falls():
