@@ -10,7 +10,16 @@ from typing import Any
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core import example_serializer, file_adapters
 
+from sphere_normals.errors import one_line
+
 SHARD_RECORDS = 1024
+
+
+def _write_shard(path: Any, records: Iterator[tuple[str, bytes]]) -> None:
+    try:
+        file_adapters.ArrayRecordFileAdapter.write_examples(path, records)
+    except RuntimeError as error:  # As which ArrayRecord tells of a full disk.
+        raise OSError(f"the data set cannot be written: {one_line(error)}") from error
 
 
 def write_split(builder: Any, split: str, examples: Iterator[tuple[str, dict[str, Any]]]) -> tfds.core.SplitInfo:
@@ -27,7 +36,7 @@ def write_split(builder: Any, split: str, examples: Iterator[tuple[str, dict[str
     for first in examples:
         unnamed.append(builder.data_path / f"{split}.{len(unnamed)}")
         shard = itertools.chain([first], itertools.islice(examples, SHARD_RECORDS - 1))
-        file_adapters.ArrayRecordFileAdapter.write_examples(unnamed[-1], serialised(shard))
+        _write_shard(unnamed[-1], serialised(shard))
 
     template = tfds.core.ShardedFileTemplate(
         data_dir=builder.data_path, dataset_name=builder.name, split=split, filetype_suffix="array_record"

@@ -16,6 +16,7 @@ from sphere_normals.data.labelled import EXACT, FITTED_TO_INPUT, MESH, SUPPLIED
 from sphere_normals.data.sources import open_frames
 from sphere_normals.io.conventions import encode_normals, to_convention
 from tests import layouts
+from tests.disk import no_room_beyond
 from tests.layouts import COLOR, CX, CY, DEPTH, FX, FY, NORMALS, POSE, K, depth_in, put
 from tests.probe import angle_deg, corner
 
@@ -189,3 +190,11 @@ def test_nyu_with_a_supplied_release(nyu, release):
     frames = build(f"nyu_v2 nyu_depth_v2_labeled.mat --normals {release}", "test")
     assert angle_deg(frames["0001"].example.target_normals, nyu[0].normals).max() < 0.5
     assert frames["0001"].target_source == SUPPLIED and not frames["0002"].example.target_normals.any()
+
+
+def test_a_full_disk_gets_one_line_and_leaves_no_data_set(capsys):
+    layouts.frame_folder(Path("scene"), labelled=True)
+    with no_room_beyond(10_000):
+        assert main(["folder", "scene", "--out", "built"]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "File too large" in line and list(Path().iterdir()) == [Path("scene")]
