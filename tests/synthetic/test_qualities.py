@@ -1,5 +1,6 @@
 import itertools
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -56,6 +57,14 @@ def test_other_rooms_and_other_peoples_frames_are_not_overwritten(folder, tmp_pa
     (tmp_path / "depth" / "000000.png").touch()
     with pytest.raises(InputError, match="is not from"):
         render_folder(tmp_path, 1, RenderConfig())
+
+
+def test_overwriting_leaves_none_of_the_earlier_rooms(folder, tmp_path):
+    out = shutil.copytree(folder, tmp_path / "rooms")
+    command = ["render", "--count", "1", *SMALL, "--seed", "11", "--out", str(out)]
+    assert main(command) == 1 and main([*command, "--overwrite"]) == 0
+    assert not list(out.rglob("000001.*")) and (read(out, "color") != read(folder, "color")).any()
+    assert json.loads((out / "meta.json").read_text())["sensors"].keys() == {"000000"}
 
 
 def test_qualities_light_the_same_room_differently(folder, tmp_path):
