@@ -1,6 +1,6 @@
 """What the jobs need of a predictor, whichever network it holds."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from jaxtyping import Float, UInt8
@@ -16,6 +16,10 @@ class AnyPredictor(Protocol):
     def weights(self) -> Weights: ...
 
     @property
+    def params(self) -> Any:
+        """All that the network is given: those of `weights`, and any backbone's."""
+
+    @property
     def task(self) -> str:
         """rgbd; or for a colour-only network normals, segmentation or boundaries."""
 
@@ -29,4 +33,4 @@ class AnyPredictor(Protocol):
 
 def weights_digest(predictor: AnyPredictor) -> str:
     """The same for the same network and parameters, whatever their file is called."""
-    return digest_of((repr(predictor.weights.config), predictor.weights.params))
+    return digest_of((repr(predictor.weights.config), predictor.params))

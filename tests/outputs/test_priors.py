@@ -26,7 +26,7 @@ class Exact:
     task, needs_depth = "rgbd", True
 
     def __init__(self, weights, normals):
-        self.weights, self._normals = weights, normals
+        self.weights, self.params, self._normals = weights, {}, normals
 
     def maps(self, color, depth, camera):
         maps = dict.fromkeys(sn.Prediction._fields, np.ones_like(depth))
