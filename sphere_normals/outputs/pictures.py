@@ -11,6 +11,7 @@ from sphere_normals.io.images import resize_nearest, resize_smooth
 type Picture = UInt8[np.ndarray, "h w 3"]
 _PANEL_SIDE = 480
 ERROR_RANGE_DEG = 30
+_DEPTH_ERROR_RANGE = 0.05  # Of the depth. Beyond that, a point is of little use.
 
 # Hues step by the golden angle, so that classes with near numbers differ. Unlabelled is black.
 _HUES = np.array(
@@ -41,6 +42,10 @@ def _titled(picture: Picture, title: str) -> Picture:
 
 def error_picture(degrees: Float[np.ndarray, "h w"]) -> Picture:
     return _colorized(degrees / ERROR_RANGE_DEG, cv2.COLORMAP_INFERNO)
+
+
+def depth_error_picture(metres: Float[np.ndarray, "h w"], depth: Float[np.ndarray, "h w"]) -> Picture:
+    return _colorized(metres / (_DEPTH_ERROR_RANGE * depth.clip(1e-6)), cv2.COLORMAP_INFERNO)
 
 
 def boundaries_picture(chance: Float[np.ndarray, "h w"]) -> Picture:
