@@ -11,10 +11,10 @@ import tyro
 from jaxtyping import Array, Float
 
 from benchmarks.peers.mitsuba_room import portable, to_mitsuba
+from sphere_normals.synthetic.cameras.viewpoint import View
 from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.render import path_trace, room_key, stage
-from sphere_normals.synthetic.scene import Scene
-from sphere_normals.synthetic.viewpoint import View
+from sphere_normals.synthetic.rooms.scene import Scene
 
 BOUNCES = RenderConfig().bounces
 type Image = Float[np.ndarray | Array, "... h w 3"]

@@ -1,25 +1,53 @@
 """Our scenes in Mitsuba 3, as triangle meshes with the same materials."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import mitsuba as mi
 import numpy as np
+from jaxtyping import Float
 
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.synthetic.scene import Scene
-from sphere_normals.synthetic.viewpoint import View
+from sphere_normals.synthetic.cameras.viewpoint import View
+from sphere_normals.synthetic.rooms.scene import Scene
+from sphere_normals.synthetic.rooms.shapes import Profile
 
 
 def portable(scene: Scene, view: View, width: int, height: int) -> tuple[Scene, View]:
-    """Without what is ours alone: procedural textures, folds, and an off-centre camera."""
+    """Without what is ours alone: procedural textures, folds, glass, and an off-centre camera."""
     materials, zero = scene.materials, np.zeros_like(scene.materials.grout)
-    plain = materials._replace(accent=materials.color, grout=zero, fold_slope=zero)
-    return scene._replace(materials=plain), view._replace(camera=Camera.from_field_of_view(70, width, height))
+    plain = materials._replace(accent=materials.color, grout=zero, lettering=zero, emblems=zero, fold_slope=zero)
+    return scene.opaque()._replace(materials=plain), view._replace(camera=Camera.from_field_of_view(70, width, height))
 
 
-def _tessellate(half: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Vertices, normals and faces of a rounded box: a sphere cut into octants, stretched and pulled apart."""
+class _Grid(NamedTuple):
+    """Rings of points that close around z, from a shape's foot upward, and their normals."""
+
+    points: Float[np.ndarray, "rings around 3"]
+    normals: Float[np.ndarray, "rings around 3"]
+
+
+def _turned(half: np.ndarray, profile: Profile) -> _Grid:
+    """Along its outline: over the foot, up the outer wall, over the lip, and down inside. Corners come twice."""
+
+    def wall(scale: float, start: float, end: float) -> list[tuple[float, float]]:
+        return [(scale * max(profile.squared_radius(z), 0) ** 0.5, z) for z in np.linspace(start, end, 9)]
+
+    outer, inner = wall(1, -1, 1), wall(profile.bore, 1, max(profile.floor, -1))
+    centre, floor = (inner[-1], inner[-1]) if profile.floor < -1 else ((0, -1), (0, profile.floor))
+    stretches = [
+        np.array(line) for line in ([centre, outer[0]], outer, [outer[-1], inner[0]], inner, [inner[-1], floor])
+    ]
+    spread, height = np.concatenate(stretches).T[..., None]
+    outward, upward = np.concatenate([np.gradient(line, axis=0) for line in stretches]).T[..., None]
+    cos, sin = (wave(np.linspace(0, 2 * np.pi, 32, endpoint=False)) for wave in (np.cos, np.sin))
+    points = np.stack(np.broadcast_arrays(spread * cos, spread * sin, height), -1)
+    normals = np.stack(np.broadcast_arrays(upward * cos, upward * sin, -outward), -1)
+    return _Grid(points * half, normals / half)
+
+
+def _rounded(half: np.ndarray, radius: np.ndarray) -> _Grid:
+    """A sphere cut into octants, stretched and pulled apart."""
     arc = np.linspace(0, np.pi / 2, 2 if radius.max() < 0.002 else 9)
     azimuth = np.concatenate([arc + quadrant * np.pi / 2 for quadrant in range(4)])
     elevation = np.concatenate([[-np.pi / 2], arc - np.pi / 2, arc, [np.pi / 2]])[:, None]
@@ -28,14 +56,19 @@ def _tessellate(half: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, np.nd
     corner = np.zeros_like(direction)
     corner[1:-1, :, :2] = np.repeat([(1, 1), (-1, 1), (-1, -1), (1, -1)], len(arc), 0)
     corner[..., 2] = np.repeat([-1, 1], len(arc) + 1)[:, None]
-    index = np.arange(direction[..., 0].size).reshape(direction.shape[:2])
+    return _Grid(corner * (half - radius) + direction * radius, direction / radius)
+
+
+def _tessellate(grid: _Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Vertices, normals and faces."""
+    index = np.arange(grid.points[..., 0].size).reshape(grid.points.shape[:2])
     a, b, c, d = index[:-1], np.roll(index, -1, 1)[:-1], np.roll(index, -1, 1)[1:], index[1:]
     faces = np.concatenate([np.stack([a, b, c], -1), np.stack([a, c, d], -1)]).reshape(-1, 3)
-    vertices, normals = (corner * (half - radius) + direction * radius).reshape(-1, 3), direction / radius
+    vertices, normals = (field.reshape(-1, 3) for field in grid)
     edges = vertices[faces[:, 1:]] - vertices[faces[:, :1]]
     faces = faces[np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=-1) > 1e-12]
     used, faces = np.unique(faces, return_inverse=True)
-    return vertices[used], (normals / np.linalg.norm(normals, axis=-1, keepdims=True)).reshape(-1, 3)[used], faces
+    return vertices[used], normals[used] / np.linalg.norm(normals[used], axis=-1, keepdims=True), faces
 
 
 def _rgb(color: Any) -> dict[str, Any]:
@@ -43,8 +76,9 @@ def _rgb(color: Any) -> dict[str, Any]:
 
 
 def _mesh(shape: Any, material: Any) -> Any:
-    center, x, y, z, half, radius = np.array(jax.tree.leaves(shape), float).reshape(6, 3)
-    vertices, normals, faces = _tessellate(half, radius)
+    center, x, y, z, half, radius = np.array(jax.tree.leaves(shape._replace(profile=())), float).reshape(6, 3)
+    grid = _turned(half, shape.profile) if shape.profile.waist > 0 else _rounded(half, radius)
+    vertices, normals, faces = _tessellate(grid)
     properties = mi.Properties()
     properties["bsdf"] = mi.load_dict(
         {

@@ -1,5 +1,6 @@
 """Filters over the last two axes of an array: shifts, short kernels, and recursive filters that stop at edges."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,10 +11,13 @@ from jaxtyping import Array, Float
 from sphere_normals.compiling import stack_first, stored
 
 DOWN, RIGHT = -2, -1
+_LEAPS = 9  # Three passes then cross 729 pixels.
 
 
 def shift(image: Array, steps: int, axis: int) -> Array:
     """At each pixel the value `steps` further along the axis, and 0 beyond the border."""
+    if abs(steps) >= image.shape[axis]:
+        return jnp.zeros_like(image)
     padding = [(0, 0, 0)] * image.ndim
     padding[axis] = (-steps, steps, 0)
     return jax.lax.pad(image, jnp.zeros((), image.dtype), padding)
@@ -37,10 +41,53 @@ class Gates(NamedTuple):
 
 
 def spread_along(values: Float[Array, "c ... h w"], gate: Float[Array, "... h w"], axis: int) -> Array:
-    """At each pixel, the sum of all values on its line, each times the product of the gates on the way.
+    """At each pixel, the sum of all values on its line, each times the product of the gates on the way."""
+    spread = spread_in_steps if jax.default_backend() == "cpu" else spread_in_leaps
+    return spread(values, gate, axis)
 
-    Two recursions, so the cost does not depend on how far values travel.
-    """
+
+def _leap(values: Array, gate: Array, axis: int, way: int) -> Array:
+    """The sums from each pixel on, in one direction. `gate` leads to the next pixel that way."""
+    reach = 1
+    while reach < values.shape[axis]:
+        total, passing = values, gate
+        for leap in range(1, _LEAPS):
+            total += passing * shift(values, way * leap * reach, axis)
+            passing *= shift(gate, way * leap * reach, axis)
+        values, gate = stored((total, passing))
+        reach *= _LEAPS
+    return values
+
+
+def _both_ways(values: Array, gate: Array, axis: int) -> tuple[Array, Array]:
+    """The sums up to each pixel, and from each pixel on. Both hold its own value."""
+    return _leap(values, shift(gate, -1, axis), axis, -1), _leap(values, gate, axis, 1)
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
+def spread_in_leaps(values: Float[Array, "c ... h w"], gate: Float[Array, "... h w"], axis: int) -> Array:
+    """In a few passes over the whole image, each of which reaches `_LEAPS` times as far. For accelerators."""
+    return _spread_and_sums(values, gate, axis)[0]
+
+
+def _spread_and_sums(values: Array, gate: Array, axis: int) -> tuple[Array, tuple[Array, Array, Array]]:
+    before, after = _both_ways(values, gate, axis)
+    return before + after - values, (gate, before, after)
+
+
+def _pull_back(axis: int, kept: tuple[Array, Array, Array], pull: Array) -> tuple[Array, Array]:
+    """The filter is symmetric, so its gradient is the same filter. A gate's is all that crosses it, either way."""
+    gate, before, after = kept
+    pulled_before, pulled_after = _both_ways(pull, gate, axis)
+    crossing = before * shift(pulled_after, 1, axis) + pulled_before * shift(after, 1, axis)
+    return pulled_before + pulled_after - pull, crossing.sum(0)
+
+
+spread_in_leaps.defvjp(_spread_and_sums, _pull_back)
+
+
+def spread_in_steps(values: Float[Array, "c ... h w"], gate: Float[Array, "... h w"], axis: int) -> Array:
+    """By two recursions, line by line. That is the least work, but thousands of launches on an accelerator."""
 
     def onward(carried: Array, line: tuple[Array, Array]) -> tuple[Array, Array]:
         total = carried + line[0]

@@ -2,6 +2,7 @@
 
 import functools
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -87,3 +88,12 @@ def fill_holes(value: Float[Array, "... h w"], weight: Float[Array, "... h w"]) 
         coarse = fill_holes(coarse, jnp.minimum(4 * coarse_weight, 1))
     around = _smooth(repeat(coarse, 2)[..., :height, :width]) / _smooth(jnp.ones((height, width)))
     return weight * value + (1 - weight) * around
+
+
+def enlarge_inverse_depth(inverse_depth: Float[Array, "... h w"], height: int, width: int) -> Array:
+    """Linear among the measured pixels, which keeps a plane flat. Holes keep their outlines."""
+    shape = (*inverse_depth.shape[:-2], height, width)
+    measured = (inverse_depth > 0).astype(jnp.float32)
+    total, weight = (jax.image.resize(image, shape, "linear") for image in (inverse_depth, measured))
+    # A lone measured pixel still weighs over a quarter at the fine pixels inside it.
+    return jnp.where(weight > 0.3, total / jnp.maximum(weight, 0.3), 0)

@@ -12,11 +12,11 @@ from sphere_normals.captures.layouts.frame_folder import has_frame, write_frame
 from sphere_normals.jobs.workers import each
 from sphere_normals.outputs.folders import FolderKind, claimed
 from sphere_normals.outputs.meta import describe_convention
-from sphere_normals.synthetic.config import RenderConfig, SensorKind
+from sphere_normals.synthetic.cameras.sensor import SENSOR_KINDS
+from sphere_normals.synthetic.config import RENDERER_VERSION, RenderConfig, SensorKind
 from sphere_normals.synthetic.dataset import labelled_frame, sensor_kind
 from sphere_normals.synthetic.labels import CLASSES, boundaries
 from sphere_normals.synthetic.render import room_key
-from sphere_normals.synthetic.sensor import SENSOR_KINDS
 
 _IMAGES: dict[str, Callable[[Any], Any]] = {
     "color": lambda frame: frame.color,
@@ -40,13 +40,13 @@ def render_folder(
 ) -> None:
     """Writes frames 0 to `count` - 1. Frames that an earlier call with the same settings finished are kept."""
     stems = [f"{index:06}" for index in range(count)]
-    settings = asdict(config) | {"seed": seed, "sensor": sensor}
+    settings = asdict(config) | {"seed": seed, "sensor": sensor, "renderer": RENDERER_VERSION}
     with claimed(out, _ROOMS) as folder:
         if overwrite:
             folder.clear()
             sensors = {}
         else:
-            folder.require_settings(settings, defaults=asdict(RenderConfig()))
+            folder.require_settings(settings, defaults=asdict(RenderConfig()) | {"renderer": 1})
             sensors = (folder.earlier or {}).get("sensors", {})
         keys = jax.vmap(lambda index: room_key(seed, index))(np.arange(count))
         kinds = jax.vmap(lambda key: sensor_kind(key, sensor))(keys).tolist()

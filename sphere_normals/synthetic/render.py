@@ -1,39 +1,25 @@
 """From a key to a clean, labelled picture of a room."""
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
-from sphere_normals.frames.example import Example
-from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.filters import gated_mean
 from sphere_normals.geometry.sphere import face_camera
 from sphere_normals.geometry.vector import Vec3
-from sphere_normals.synthetic import shading
+from sphere_normals.synthetic.cameras.viewpoint import View, choose_view
 from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.labels import LABELS
-from sphere_normals.synthetic.pathtracer import reflected_light
-from sphere_normals.synthetic.rooms import WINDOW_INSTANCE, random_room
-from sphere_normals.synthetic.scene import Scene, Surface, fold, trace
-from sphere_normals.synthetic.viewpoint import View, choose_view
+from sphere_normals.synthetic.light import shading
+from sphere_normals.synthetic.light.overlays import MIRROR_GLOSS, typical_radiance, with_glass, with_pictures
+from sphere_normals.synthetic.light.pathtracer import reflected_light
+from sphere_normals.synthetic.light.surfaces import Surface, fold, trace
+from sphere_normals.synthetic.rendering import Rendering
+from sphere_normals.synthetic.rooms.room import WINDOW_INSTANCE, random_room
+from sphere_normals.synthetic.rooms.scene import Scene
 
-
-class Rendering(NamedTuple):
-    """What a perfect camera sees. Depth and normals are 0 where it sees the sky."""
-
-    color: UInt8[Array, "h w 3"]
-    depth: Float[Array, "h w"]
-    normals: Float[Array, "h w 3"]
-    labels: UInt8[Array, "h w"]
-    instances: UInt8[Array, "h w"]
-    dropout: Float[Array, "h w"]  # How badly the material returns a depth camera's light, 0 to 1.
-    camera: Camera
-
-    def seen_as(self, color: UInt8[Array, "h w 3"], depth: Float[Array, "h w"]) -> Example:
-        """The example whose inputs are a real camera's images, and whose targets are this rendering."""
-        return Example(color, depth, self.camera, self.depth, self.normals, self.labels, self.instances)
+# What is folded into a room's key for each independent part of its frame.
+_ROOM, _VIEW, _LIGHT, _GLASS, SENSOR_KIND, SENSOR = range(6)
 
 
 def look(
@@ -65,7 +51,7 @@ def _denoise(reflected: Vec3, reflectance: Vec3, surface: Surface, samples: int)
     """Smooths the light along surfaces, less as samples grow, and leaves textures and mirrors sharp."""
     reflectance += 0.02
     light = reflected / reflectance
-    reach = jnp.where(surface.material.gloss > 0.85, 0.3, 10 / samples**0.5)
+    reach = jnp.where(surface.material.gloss > MIRROR_GLOSS, 0.3, 10 / samples**0.5)
     gates, even = shading.surface_gates(surface, reach), jnp.ones_like(light.x)
     (typical,) = gated_mean([jnp.log(light.sum() + 1e-3)], even, gates)
     light *= jnp.minimum(5 * jnp.exp(typical) / (light.sum() + 1e-3), 1)  # Fireflies.
@@ -74,7 +60,7 @@ def _denoise(reflected: Vec3, reflectance: Vec3, surface: Surface, samples: int)
 
 def tone_map(radiance: Vec3) -> UInt8[Array, "h w 3"]:
     """Automatic exposure, half of a grey-world white balance, a soft shoulder, and gamma 2.2."""
-    means = radiance.map(lambda channel: jnp.mean((channel.clip(0, 50) + 1e-6) ** 0.3) ** (1 / 0.3))
+    means = typical_radiance(radiance)
     exposed = radiance * 0.26 / (means * means.sum() / 3).map(jnp.sqrt)
     return jnp.round(255 * (1 - jnp.exp(-exposed.stack().clip(0))) ** (1 / 2.2)).astype(jnp.uint8)
 
@@ -85,34 +71,46 @@ def room_key(seed: int | Array, index: int | Array) -> PRNGKeyArray:
 
 def stage(key: PRNGKeyArray, config: RenderConfig) -> tuple[Scene, View]:
     """The room and the camera of `render`. They depend neither on the quality nor, at one aspect, on the size."""
-    room = random_room(jax.random.fold_in(key, 0), lamps_on=config.quality != "outdoor", halls=config.halls)
-    return room.scene, choose_view(jax.random.fold_in(key, 1), room, config.width, config.height, config.views)
+    room = random_room(jax.random.fold_in(key, _ROOM), config.quality != "outdoor", config.halls, config.close_ups)
+    return room.scene, choose_view(jax.random.fold_in(key, _VIEW), room, config)
 
 
-@jax.jit(static_argnames="config")
-def render(key: PRNGKeyArray, config: RenderConfig) -> Rendering:
-    scene, view = stage(key, config)
-    surface, direction = look(scene, view)
-    light_key = jax.random.fold_in(key, 2)
+def _light(
+    key: PRNGKeyArray, scene: Scene, view: View, surface: Surface, direction: Vec3, config: RenderConfig
+) -> Vec3:
     match config.quality:
         case "directional":
-            radiance = shading.directional(surface, direction)
+            return shading.directional(surface, direction)
         case "local":
-            radiance = shading.local(scene, surface, direction)
+            return shading.local(scene, surface, direction)
         case "training":
-            radiance = shading.shadowed(light_key, scene, surface, direction)
+            return shading.shadowed(key, scene, surface, direction)
         case "outdoor" | "full":
-            emitted, reflected, reflectance = path_trace(light_key, scene, view, config.samples, config.bounces)
-            radiance = emitted + _denoise(reflected, reflectance, surface, config.samples)
+            emitted, reflected, reflectance = path_trace(key, scene, view, config.samples, config.bounces)
+            return emitted + _denoise(reflected, reflectance, surface, config.samples)
 
+
+def picture(key: PRNGKeyArray, scene: Scene, view: View, config: RenderConfig) -> Rendering:
+    """Any scene from any view. Of `config`, only the quality and its samples and bounces count."""
+    opaque, direction = look(scene.opaque(), view)
+    radiance = _light(jax.random.fold_in(key, _LIGHT), scene.opaque(), view, opaque, direction, config)
+    radiance = with_pictures(opaque, radiance)
+    glazed = with_glass(jax.random.fold_in(key, _GLASS), scene, view.position, view.axes, direction, opaque, radiance)
+
+    surface, ray = glazed.surface, view.axes.inward(direction)
     found, shape = surface.hit.found, surface.hit.shape
-    ray = view.axes.inward(direction)
     return Rendering(
-        color=tone_map(radiance),
-        depth=jnp.where(found, surface.hit.distance * ray.z, 0),
+        color=tone_map(glazed.radiance),
+        depth=jnp.where(found, jnp.maximum(surface.hit.distance, 0) * ray.z, 0),
         normals=face_camera(view.axes.inward(surface.normal), ray).where(found, 0.0).stack(),
         labels=jnp.where(found, scene.labels.ravel()[shape], LABELS["window"]).astype(jnp.uint8),
         instances=jnp.where(found, scene.instances.ravel()[shape], WINDOW_INSTANCE).astype(jnp.uint8),
         dropout=jnp.where(found, surface.material.dropout, 1),
+        phantom_depth=glazed.phantom_distance * ray.z,
         camera=view.camera,
     )
+
+
+@jax.jit(static_argnames="config")
+def render(key: PRNGKeyArray, config: RenderConfig) -> Rendering:
+    return picture(key, *stage(key, config), config)

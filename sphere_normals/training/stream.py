@@ -1,5 +1,6 @@
 """Batches of simulated or stored frames. One depends on the seed and the step alone, so runs resume exactly."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,19 +9,25 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax.sharding import Mesh
+from jaxtyping import Int
 
 from sphere_normals.data.sources import Frames
 from sphere_normals.errors import InputError
 from sphere_normals.frames.example import Example
 from sphere_normals.models.config import ColorNetworkConfig
 from sphere_normals.models.pipeline import working_factor
-from sphere_normals.synthetic.render import Rendering, render, room_key
-from sphere_normals.training.augment import observe, photographed, random_crop, shrink
+from sphere_normals.synthetic.cameras.observe import observe, photographed
+from sphere_normals.synthetic.fields import pixel_size
+from sphere_normals.synthetic.render import render, room_key
+from sphere_normals.synthetic.rendering import Rendering
 from sphere_normals.training.cache import RoomCache
 from sphere_normals.training.config import TrainConfig
+from sphere_normals.training.crops import random_crop, shrink
 from sphere_normals.training.step import SHARDED, from_hosts
 
 _LOOK_AHEAD = 16  # Batches whose rooms are rendered together, which keeps every core busy.
+_ROUND = 32  # Batches between two examples of one room, so that an optimiser's momentum has forgotten the first.
+_CAMERAS = 100  # Folded into a room's key; past the numbers that the renderer folds in.
 _HELD_OUT = 2**30  # Validation rooms are numbered from here.
 
 
@@ -49,42 +56,74 @@ def _on_each_device(function: Callable, mesh: Mesh) -> Callable:
     return jax.jit(jax.shard_map(mapped, mesh=mesh, in_specs=SHARDED, out_specs=SHARDED, check_vma=False))
 
 
-def room_streams(config: TrainConfig, mesh: Mesh, cache_dir: Path, first_example: int) -> Streams:
-    """Validation sees the same rooms and cameras whatever the seed."""
-    cached = jax.default_backend() == "cpu" and config.rooms > 0
+type Numbers = Int[np.ndarray, "examples"]
+type Rooms = Callable[[Numbers], list[Rendering]]  # The rooms of this process's examples, in parts.
+
+
+def _cached_rooms(
+    config: TrainConfig, mesh: Mesh, cache: RoomCache, room_of: Callable[[int], int], ahead: int
+) -> Rooms:
+    def rooms(numbers: Numbers) -> list[Rendering]:
+        if not all(room_of(number) in cache for number in numbers.tolist()):
+            coming = (numbers + config.batch_size * np.arange(ahead)[:, None]).ravel()
+            jax.block_until_ready(jax.live_arrays())  # A device must not wait in a collective while another renders.
+            cache.prepare(list(map(room_of, coming.tolist())))
+        loaded = [cache.load(room_of(number)) for number in numbers.tolist()]
+        return in_parts(jax.tree.map(lambda *fields: np.stack(fields), *loaded), config, mesh)
+
+    return rooms
+
+
+def _fresh_rooms(config: TrainConfig, mesh: Mesh, render_each: Callable, seed: int, first: int, uses: int) -> Rooms:
+    """Rendered on the devices. A round of `_ROUND` batches of rooms is gone through `uses` times."""
+    kept: dict[int, list[Rendering]] = {}
+
+    def rooms(numbers: Numbers) -> list[Rendering]:
+        batch = (int(numbers[0]) - first) // config.batch_size
+        lap = batch // _ROUND % uses
+        numbers = numbers - lap * _ROUND * config.batch_size  # Those of the round's first lap.
+        if lap == 0 or batch % _ROUND not in kept:  # A run may resume in a later lap.
+            parts = list(map(render_each, in_parts((np.full_like(numbers, seed), numbers), config, mesh)))
+            if uses == 1:
+                return parts
+            kept[batch % _ROUND] = parts
+        return kept[batch % _ROUND]
+
+    return rooms
+
+
+def _example(config: TrainConfig, arguments: tuple[jax.Array, jax.Array, Rendering]) -> Example:
+    seed, number, clean = arguments
+    crop_key, camera_key = jax.random.split(jax.random.fold_in(room_key(seed, number), _CAMERAS))
+    if isinstance(config.network, ColorNetworkConfig):  # These networks learn which way is up.
+        return photographed(camera_key, random_crop(crop_key, clean, *config.shape, turns=False))
+    turns = config.crop > 0 and config.normal_loss != "paper"  # The paper's frames are upright.
+    return observe(camera_key, random_crop(crop_key, clean, *config.shape, turns=turns), pixel_size(*clean.depth.shape))
+
+
+def room_streams(config: TrainConfig, mesh: Mesh, cache_dir: Path, earlier: int, step: int) -> Streams:
+    """From `step` on, after `earlier` examples of other legs. Validation is the same whatever the seed."""
     share = config.batch_size // jax.process_count()
+    examples = _on_each_device(functools.partial(_example, config), mesh)
+    render_each = _on_each_device(lambda room: render(room_key(*room), config.render), mesh)
 
-    def example(arguments: tuple[jax.Array, jax.Array, Rendering | None]) -> Example:
-        seed, number, clean = arguments
-        key = room_key(seed, number)
-        clean = render(key, config.render) if clean is None else clean
-        crop_key, camera_key = jax.random.split(jax.random.fold_in(key, 100))
-        if isinstance(config.network, ColorNetworkConfig):  # These networks learn which way is up.
-            return photographed(camera_key, random_crop(crop_key, clean, *config.shape, turns=False))
-        turns = config.crop > 0 and config.normal_loss != "paper"  # The paper's frames are upright.
-        return observe(camera_key, random_crop(crop_key, clean, *config.shape, turns=turns))
-
-    examples = _on_each_device(example, mesh)
-
-    def batches(seed: int, first: int, room_of: Callable[[int], int], ahead: int) -> Iterator[Batch]:
-        cache = RoomCache(cache_dir, config.render, seed) if cached else None
+    def batches(seed: int, first: int, rooms: Rooms) -> Iterator[Batch]:
         for start in itertools.count(first + jax.process_index() * share, config.batch_size):
-            numbers, rooms = np.arange(start, start + share, dtype=np.int32), None
-            if cache:
-                if not all(room_of(number) in cache for number in numbers.tolist()):
-                    coming = (numbers + config.batch_size * np.arange(ahead)[:, None]).ravel()
-                    jax.block_until_ready(
-                        jax.live_arrays()
-                    )  # A device must not wait in a collective while another renders.
-                    cache.prepare(list(map(room_of, coming.tolist())))
-                rooms = jax.tree.map(lambda *x: np.stack(x), *(cache.load(room_of(n)) for n in numbers.tolist()))
-            parts = in_parts((np.full_like(numbers, seed), numbers, rooms), config, mesh)
-            yield Batch(list(map(examples, parts)), [f"room example {number}" for number in numbers])
+            numbers = np.arange(start, start + share, dtype=np.int32)
+            parts = zip(in_parts((np.full_like(numbers, seed), numbers), config, mesh), rooms(numbers), strict=True)
+            names = [f"room example {number}" for number in numbers]
+            yield Batch([examples((*identity, clean)) for identity, clean in parts], names)
 
     def drawn(number: int) -> int:
         return int(np.random.default_rng((config.seed, number)).integers(config.rooms))
 
-    return Streams(batches(config.seed, first_example, drawn, _LOOK_AHEAD), batches(0, _HELD_OUT, int, 1))
+    if jax.default_backend() == "cpu" and config.rooms > 0:
+        rooms = _cached_rooms(config, mesh, RoomCache(cache_dir, config.render, config.seed), drawn, _LOOK_AHEAD)
+        held_out = _cached_rooms(config, mesh, RoomCache(cache_dir, config.render, 0), int, 1)
+    else:
+        rooms = _fresh_rooms(config, mesh, render_each, config.seed, earlier, config.examples_a_room)
+        held_out = _fresh_rooms(config, mesh, render_each, 0, _HELD_OUT, 1)
+    return Streams(batches(config.seed, earlier + step * config.batch_size, rooms), batches(0, _HELD_OUT, held_out))
 
 
 def check_frames(config: TrainConfig, frames: Frames) -> None:

@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 
-from sphere_normals.synthetic.photo import develop
+from sphere_normals.synthetic.cameras.photo import develop
 
 KEYS = jax.random.split(jax.random.key(0), 32)
 develop_each = jax.jit(jax.vmap(develop, (0, None)))

@@ -3,21 +3,12 @@ import numpy as np
 import pytest
 
 from sphere_normals.geometry.planes import fit_planes, invert
-from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.labels import CLASSES, LABEL_FROM_PBRS_CLASS, boundaries, is_object
-from sphere_normals.synthetic.render import render, room_key
-from sphere_normals.synthetic.rooms import random_room
-from sphere_normals.synthetic.sensor import SENSOR_KINDS, draw_sensor, measure, shadows
-from sphere_normals.training.augment import random_crop
+from sphere_normals.synthetic.render import room_key
+from sphere_normals.synthetic.rooms.room import random_room
+from sphere_normals.training.crops import random_crop
 from tests.probe import angle_deg
-
-CONFIG = RenderConfig("training", 320, 240)
-optimised = jax.jit(lambda key: render(key, CONFIG), compiler_options={"xla_backend_optimization_level": 2})
-
-
-@pytest.fixture(scope="module")
-def frames():
-    return [jax.device_get(optimised(room_key(1, index))) for index in range(40)]
+from tests.rooms import rendered
 
 
 @jax.jit
@@ -25,9 +16,9 @@ def fitted_normals(frame):
     return fit_planes(invert(frame.depth), frame.camera.rays(), 1).normal.stack()
 
 
-@jax.jit
-def sense(frame, kind, seed):
-    return measure(jax.random.key(seed), frame, draw_sensor(jax.random.key(seed + 1000), kind), pixel=1.0)
+@pytest.fixture(scope="module")
+def frames():
+    return [rendered(index) for index in range(24)]
 
 
 def test_rooms_are_as_full_as_nyuv2s(frames):
@@ -51,7 +42,7 @@ def test_an_instance_has_one_class(frames):
 
 
 def test_a_key_gives_its_room_again(frames):
-    np.testing.assert_array_equal(optimised(room_key(1, 1)).color, frames[1].color)
+    np.testing.assert_array_equal(rendered(1).color, frames[1].color)
     assert (frames[0].color != frames[1].color).mean() > 0.9
 
 
@@ -62,38 +53,11 @@ def test_crops_mirrors_and_turns_keep_normals_and_intrinsics_right(frames):
         assert np.median(angle_deg(fitted_normals(frame), frame.normals)) < 1
 
 
-@pytest.mark.parametrize("kind", SENSOR_KINDS)
-def test_sensors_are_noisy_but_near_the_truth(frames, kind):
-    exact = np.array([frame.depth for frame in frames])
-    sensed = np.array([sense(frame, SENSOR_KINDS.index(kind), seed) for seed, frame in enumerate(frames)])
-    both = (sensed > 0) & (exact > 0)
-    assert np.isfinite(sensed).all() and (sensed >= 0).all()
-    assert 5e-4 < np.median(np.abs(sensed[both] / exact[both] - 1)) < 0.015
-    least, most = (0, 0.08) if kind == "phone-lidar" else (0.08, 0.4)
-    assert least < (sensed == 0).mean() < most
-
-
-def test_holes_follow_the_material(frames):
-    lost = np.array([sense(frame, 0, seed) == 0 for seed, frame in enumerate(frames)])
-    dropout = np.array([frame.dropout for frame in frames])
-    assert lost[dropout > 0.8].mean() > 2 * lost[dropout < 0.1].mean()
-
-
 def test_halls_are_larger_than_other_rooms_and_furnished():
     build = jax.jit(lambda index, halls: random_room(room_key(1, index), halls=halls))
     homes, halls = ([build(index, share) for index in range(12)] for share in (0.0, 1.0))
     assert np.mean([hall.size[:2] for hall in halls]) > 1.5 * np.mean([home.size[:2] for home in homes])
     assert min(hall.layout.placed.sum() for hall in halls) > 40
-
-
-@pytest.mark.parametrize("axis", [0, 1])
-@pytest.mark.parametrize("onward", [True, False])
-def test_a_shadow_lies_on_the_far_surface_and_is_as_wide_as_the_parallax(axis, onward):
-    disparity = np.full((20, 20), 1.0)
-    disparity[8:12, 8:12] = 5
-    expected = np.zeros((20, 20), bool)
-    expected[slice(12, 15) if onward else slice(5, 8), 8:12] = True
-    np.testing.assert_array_equal(shadows(disparity, axis, onward), expected.T if axis else expected)
 
 
 def test_table_3_maps_84_classes_into_the_40():

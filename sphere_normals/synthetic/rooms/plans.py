@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from sphere_normals.synthetic import fixtures, furniture, props
-from sphere_normals.synthetic.materials import Finish
-from sphere_normals.synthetic.parts import Builder
+from sphere_normals.synthetic.rooms import fixtures, furniture, props, shelving, tableware
+from sphere_normals.synthetic.rooms.materials import Finish
+from sphere_normals.synthetic.rooms.parts import Builder
 
 
 class Place(IntEnum):
@@ -38,11 +38,35 @@ class Plan(NamedTuple):
     items: Sequence[Item]
 
 
-_ORNAMENTS = (props.vase, props.pot_plant, props.book_pile, props.packet, props.trinket, props.bowl, props.bottle)
-_DISHES = (props.mug, props.bowl, props.bottle, props.bottle, props.packet, props.trinket)
-_STATIONERY = (props.papers, props.book_pile, props.mug, props.packet, props.cable, props.trinket, props.bottle)
-_TOILETRIES = (props.bottle, props.bottle, props.packet, props.folded_towels, props.mug)
+# fmt: off
+_GLASSWARE = (
+    tableware.glass_bottle, tableware.glass_bottle, tableware.glass_bottle, tableware.tumbler, tableware.tumbler,
+    tableware.goblet, tableware.clear_box,
+)
+_ORNAMENTS = (
+    tableware.vase, props.pot_plant, props.book_pile, props.packet, props.trinket, tableware.bowl, tableware.bottle,
+    tableware.figurine,
+)
+_DISHES = (
+    tableware.mug, tableware.bowl, tableware.bottle, tableware.glass_bottle, tableware.tumbler, tableware.tin,
+    tableware.groceries, tableware.fruit, props.packet, props.trinket,
+)
+_STATIONERY = (
+    props.papers, props.book_pile, tableware.mug, props.packet, props.cable, props.trinket, tableware.bottle,
+    tableware.pen, tableware.ring,
+)
+_TOOLS = (tableware.pen, tableware.shears, tableware.power_tool, tableware.ring, tableware.tin, props.trinket)
+_GRASPABLE = (
+    *_TOOLS, tableware.bottle, tableware.bottle, tableware.mug, tableware.mug, tableware.bowl, tableware.tin,
+    tableware.groceries, tableware.groceries, tableware.fruit, tableware.figurine, tableware.vase, props.packet,
+    props.cable, props.book_pile, props.pot_plant,
+)
+_TOILETRIES = (
+    tableware.bottle, tableware.bottle, tableware.glass_bottle, props.packet, props.folded_towels, tableware.mug,
+)
 _LITTER = (props.carton, props.bag, props.junk, props.laundry, props.waste_bin, furniture.stool, props.trinket)
+_LUMBER = (shelving.slats, shelving.crate, shelving.bicycle, shelving.tangle, shelving.boards, props.junk)
+# fmt: on
 _CHAIRS = (furniture.chair, furniture.chair, furniture.cantilever_chair)
 
 
@@ -52,7 +76,29 @@ def _strewn(kinds: tuple[Builder, ...], copies: int) -> Item:
 
 def _bookshelf(rows: int, ornaments: int) -> Item:
     contents = [Item((props.book_row,), Place.ON, rows), _strewn(_ORNAMENTS, ornaments)]
-    return Item((furniture.bookshelf,), Place.WALL, children=contents)
+    return Item((shelving.bookshelf,), Place.WALL, children=contents)
+
+
+def _cubbies(books: int, ornaments: int) -> Item:
+    contents = [Item((props.book_row,), Place.ON, books), _strewn(_ORNAMENTS, ornaments)]
+    return Item((shelving.cubbies,), Place.WALL, children=contents)
+
+
+def _laid_table(things: tuple[Builder, ...], copies: int) -> Item:
+    """Some of the things are stacked on boxes."""
+    stacks = Item((props.packet,), Place.STREWN, 3, children=[_strewn(things, 1)], chance=0.6)
+    return Item((furniture.work_table,), Place.MIDDLE, children=[stacks, _strewn(things, copies)])
+
+
+def _close_up(things: tuple[Builder, ...]) -> list[Item]:
+    return _room(
+        _laid_table(things, 36),
+        Item((shelving.cubbies, shelving.rack), Place.WALL, children=[_strewn(things, 18)]),
+        Item((furniture.work_table, furniture.counter), Place.WALL, children=[
+            Item((props.monitor, props.laptop), Place.ON, chance=0.5), _strewn(things, 24),
+        ]),
+        Item((*_CHAIRS, fixtures.sheet), Place.FLOOR, 3),
+    )  # fmt: skip
 
 
 def _shelves(place: Place, things: tuple[Builder, ...], copies: int) -> Item:
@@ -87,7 +133,8 @@ def _room(*items: Item) -> list[Item]:
         Item((fixtures.door,), Place.WALL),
         *items[2:],
         Item((fixtures.pillar, fixtures.radiator), Place.WALL, 2, chance=0.6),
-        Item((fixtures.picture, fixtures.picture, fixtures.poster), Place.WALL, 5),
+        Item((fixtures.picture, fixtures.picture, fixtures.poster), Place.WALL, 4),
+        Item((fixtures.wall_screen, fixtures.wall_screen, fixtures.tall_mirror), Place.WALL, chance=0.6),
         Item((props.rug,), Place.MIDDLE, chance=0.6),
         Item(_LITTER, Place.FLOOR, 6, chance=0.7),
         Item((furniture.person,), Place.FLOOR, chance=0.12),
@@ -95,9 +142,10 @@ def _room(*items: Item) -> list[Item]:
 
 
 _PAINTED = (Finish.PLASTER, Finish.PLASTER, Finish.PLASTER)
+_SHED = (Finish.PLASTER, Finish.PLANKS, Finish.CORRUGATED)
 
 # fmt: off
-PLANS = {
+ROOMS = {
     "living room": Plan((3.6, 6), (Finish.PLANKS, Finish.PLANKS, Finish.CARPET), _PAINTED, _room(
         Item((furniture.sofa,), Place.WALL, children=[
             Item((props.pillow,), Place.ON, 3),
@@ -151,12 +199,12 @@ PLANS = {
         Item((furniture.dining_table,), Place.MIDDLE, children=[
             Item(_CHAIRS, Place.AROUND, 5, alike=True), _strewn(_DISHES + _ORNAMENTS, 14),
         ]),
-        Item((furniture.bookshelf,), Place.WALL, children=[_strewn(_DISHES, 14)]),
+        Item((shelving.bookshelf,), Place.WALL, children=[_strewn(_DISHES, 14)]),
         Item((fixtures.hanging_towel, props.tall_plant, props.waste_bin), Place.WALL, 3),
     )),
     "bathroom": Plan((2.4, 3.4), (Finish.TILE, Finish.TILE, Finish.PAINT), (Finish.TILE, *_PAINTED[:2]), _room(
         Item((furniture.bathtub,), Place.WALL, children=[
-            Item((fixtures.shower_curtain,), Place.OVER, chance=0.7), _strewn((props.bottle,), 7),
+            Item((fixtures.shower_curtain,), Place.OVER, chance=0.7), _strewn((tableware.bottle,), 7),
         ]),
         Item((furniture.sink,), Place.WALL, children=[
             Item((fixtures.mirror,), Place.OVER),
@@ -165,10 +213,11 @@ PLANS = {
         Item((furniture.toilet,), Place.WALL, children=[
             _shelves(Place.OVER, _TOILETRIES, 12), Item((props.waste_bin,), Place.BESIDE),
         ]),
-        Item((furniture.bookshelf,), Place.WALL, children=[_strewn(_TOILETRIES, 16)]),
+        Item((shelving.bookshelf,), Place.WALL, children=[_strewn(_TOILETRIES, 16)]),
         _shelves(Place.WALL, _TOILETRIES, 12),
         Item((fixtures.hanging_towel, fixtures.hanging_towel, fixtures.coats), Place.WALL, 4),
-        Item((props.bottle, props.laundry, props.packet), Place.FLOOR, 6),
+        Item((fixtures.glass_screen,), Place.FLOOR, chance=0.3),
+        Item((tableware.bottle, props.laundry, props.packet), Place.FLOOR, 6),
     )),
     "office": Plan((3.4, 7.5), (Finish.CARPET, Finish.PAINT, Finish.PLANKS), _PAINTED, _room(
         _desk(Place.WALL),
@@ -181,7 +230,30 @@ PLANS = {
         _shelves(Place.WALL, (props.book_row, props.packet), 7),
         Item((props.tall_plant, fixtures.coats, furniture.wardrobe), Place.WALL, 3),
     )),
-    # Last, since `random_room` draws it apart from the others.
+    "library": Plan((3.6, 6.5), (Finish.CARPET, Finish.PAINT, Finish.PLANKS), _PAINTED, _room(
+        _cubbies(16, 4),
+        _cubbies(4, 8),
+        _cubbies(14, 3),
+        _cubbies(2, 3),
+        _bookshelf(9, 3),
+        _bookshelf(9, 3),
+        Item((furniture.sofa, furniture.armchair, furniture.cantilever_chair), Place.MIDDLE, 2),
+        Item((furniture.dining_table,), Place.MIDDLE, chance=0.5, children=[
+            Item(_CHAIRS, Place.AROUND, 3, alike=True), _strewn(_STATIONERY, 6),
+        ]),
+    )),
+    "workshop": Plan((3.4, 6), (Finish.PAINT, Finish.TILE, Finish.PLASTER), _SHED, _room(
+        Item((shelving.rack,), Place.WALL, 2, children=[_strewn((props.carton, props.packet, *_GRASPABLE), 14)]),
+        Item((furniture.work_table,), Place.WALL, children=[
+            _strewn(_TOOLS, 14), _shelves(Place.OVER, _GRASPABLE, 8),
+        ]),
+        Item((fixtures.sheet, shelving.slats, shelving.boards), Place.WALL, 7),
+        Item(_LUMBER, Place.FLOOR, 16),
+        Item((*_CHAIRS, props.tall_plant, props.bag, props.laundry, props.waste_bin), Place.FLOOR, 10),
+        Item(_GRASPABLE, Place.FLOOR, 12),
+    )),
+}
+HALLS = {
     "hall": Plan((5, 12), (Finish.CARPET, Finish.TILE, Finish.PLANKS), _PAINTED, _room(
         Item((furniture.dining_table,), Place.MIDDLE, 4, children=[
             Item(_CHAIRS, Place.AROUND, 5, alike=True), _strewn(_DISHES, 2),
@@ -191,11 +263,17 @@ PLANS = {
         Item((furniture.desk,), Place.MIDDLE, 3, children=[
             Item((props.monitor,), Place.ON, 2), Item((furniture.office_chair,), Place.AROUND),
         ]),
-        Item((furniture.sofa, furniture.bookshelf, furniture.counter, furniture.wardrobe), Place.MIDDLE, 4),
-        Item((furniture.sideboard, furniture.bookshelf, furniture.counter, furniture.wardrobe), Place.WALL, 6),
+        Item((furniture.sofa, shelving.bookshelf, furniture.counter, furniture.wardrobe), Place.MIDDLE, 4),
+        Item((furniture.sideboard, shelving.bookshelf, furniture.counter, furniture.wardrobe), Place.WALL, 6),
         Item((fixtures.door, fixtures.whiteboard, fixtures.pillar), Place.WALL, 6),
         Item((props.tall_plant, props.tall_plant, furniture.armchair, fixtures.pillar), Place.FLOOR, 10),
         Item((furniture.person, props.carton), Place.FLOOR, 4, chance=0.5),
     )),
 }
+CLOSE_UPS = {
+    "table-top": Plan((3, 4.5), (Finish.CARPET, Finish.TILE, Finish.PLANKS), _PAINTED, _close_up(_GRASPABLE)),
+    "breakfast": Plan((3, 4.5), (Finish.PAINT, Finish.TILE, Finish.PLANKS), _PAINTED, _close_up(_GRASPABLE + _DISHES)),
+    "glassware": Plan((3, 4.5), (Finish.CARPET, Finish.TILE, Finish.PAINT), _SHED, _close_up(_GLASSWARE * 4 + _DISHES)),
+}
 # fmt: on
+PLANS = ROOMS | HALLS | CLOSE_UPS

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 
 from sphere_normals.geometry.vector import Vec3
-from sphere_normals.synthetic.raycast import cast
-from sphere_normals.synthetic.reflectance import reflect, scatter
-from sphere_normals.synthetic.scene import Lights, Scene, Surface, take, trace
-from sphere_normals.synthetic.shapes import box_span, reciprocal
+from sphere_normals.synthetic.light.raycast import cast
+from sphere_normals.synthetic.light.reflectance import reflect, scatter
+from sphere_normals.synthetic.light.surfaces import Surface, trace
+from sphere_normals.synthetic.luck import Luck
+from sphere_normals.synthetic.rooms.scene import Lights, Scene, take
+from sphere_normals.synthetic.rooms.shapes import box_span, reciprocal
 
 
 class _Path(NamedTuple):
@@ -24,10 +26,11 @@ class _Path(NamedTuple):
     radiance: Vec3
 
 
-def _aim(dice: Float[Array, "4 ..."], lights: Lights, origin: Vec3) -> Vec3:
+def _aim(luck: Luck, lights: Lights, origin: Vec3) -> Vec3:
     """The direction to a uniform point inside a random light's box."""
-    box = take(lights.boxes, (jnp.cumsum(lights.share)[:-1] <= dice[3][..., None]).sum(-1))
-    return (box.center + box.axes.outward(box.half * (Vec3(*dice[:3]) * 2 - 1)) - origin).unit()
+    box = take(lights.boxes, (jnp.cumsum(lights.share)[:-1] <= luck.share()[..., None]).sum(-1))
+    inside = box.half.map(lambda half: luck.between(-half, half))
+    return (box.center + box.axes.outward(inside) - origin).unit()
 
 
 def _aim_density(lights: Lights, origin: Vec3, direction: Vec3) -> Array:
@@ -48,22 +51,22 @@ def reflected_light(key: PRNGKeyArray, scene: Scene, surface: Surface, direction
 
     def bounce(path: _Path, step: tuple[PRNGKeyArray, Array]) -> tuple[_Path, None]:
         (key, depth), surface, to_eye = step, path.surface, -path.direction
-        dice = jax.random.uniform(key, (8, *shape))
+        luck = Luck(key, shape)
         # Russian roulette, from the third vertex on.
         survival = jnp.where(depth < 2, 1, jnp.clip(3 * path.throughput.max(), 0.05, 1))
-        throughput = (path.throughput / survival).where(surface.hit.found & (dice[7] < survival), 0.0)
+        throughput = (path.throughput / survival).where(surface.hit.found & luck.chance(survival), 0.0)
 
         def weigh(toward: Vec3) -> tuple[Vec3, Array, Array]:
             value, density = reflect(surface, to_eye, toward)
             return throughput * value, density + 1e-12, density + _aim_density(scene.lights, surface.point, toward)
 
-        aimed = _aim(dice[:4], scene.lights, surface.point)
+        aimed = _aim(luck, scene.lights, surface.point)
         carried, _, both = weigh(aimed)
         hit = cast(scene.shapes, surface.point, aimed, carried.max() > 0)
         glow = take(scene.materials.emission, hit.shape).where(hit.found, scene.sky)
         radiance = path.radiance + glow * carried / (both + 1e-12)
 
-        scattered = scatter(dice[4:7], surface, to_eye)
+        scattered = scatter(luck, surface, to_eye)
         carried, density, both = weigh(scattered)
         onward = trace(scene, surface.point, scattered, carried.max() > 0)
         radiance += onward.emission * carried / (both + 1e-12)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sphere_normals.synthetic.materials import Finish as F
-from sphere_normals.synthetic.parts import Dice, Piece, blob, block, drum, rim, strip, tube
+from sphere_normals.synthetic.rooms.materials import Finish as F
+from sphere_normals.synthetic.rooms.parts import Dice, Piece, Top, blob, block, drum, rim, rope, strip, tube, turned
 
 
 def rug(dice: Dice) -> Piece:
@@ -22,7 +22,8 @@ def book_row(dice: Dice) -> Piece:
     parts, x = [], 0.0
     for _ in range(dice.count(4, 16)):
         thickness, depth = dice(0.015, 0.05), dice(0.13, 0.2)
-        parts.append(block(F.PRINT, (thickness, depth, dice(0.17, 0.26)), (x + thickness / 2, depth / 2, 0), 0.002))
+        cover = dice.finish(F.PACKAGING, F.PRINT, F.PAPER)
+        parts.append(block(cover, (thickness, depth, dice(0.17, 0.26)), (x + thickness / 2, depth / 2, 0), 0.002))
         x += thickness + 0.001
     return Piece("books", parts)
 
@@ -45,10 +46,11 @@ def papers(dice: Dice) -> Piece:
 
 
 def _box(dice: Dice, size: np.ndarray) -> Piece:
-    skin = dice.finish(F.PRINT, F.PRINT, F.PLASTIC, F.WOOD, F.BLACK)
-    if dice.chance(0.3):
+    skin = dice.finish(F.PRINT, F.PACKAGING, F.PACKAGING, F.PLASTIC, F.WOOD, F.BLACK)
+    if dice.chance(0.2):
         return Piece("box", [*rim(skin, size, 0, 0.008), block(skin, (size[0] - 0.01, size[1] - 0.01, 0.01))])
-    return Piece("box", [block(skin, size, radius=max(dice(-0.02, 0.02), 0.001))])
+    lid = Top(size[0] + 0.04, size[1] + 0.04, size[2])  # Things may overhang it.
+    return Piece("box", [block(skin, size, radius=max(dice(-0.02, 0.015), 0.001))], [lid])
 
 
 def packet(dice: Dice) -> Piece:
@@ -59,45 +61,9 @@ def carton(dice: Dice) -> Piece:
     return _box(dice, dice.triple(0.2, 0.6))
 
 
-def bottle(dice: Dice) -> Piece:
-    diameter, height, skin = dice(0.045, 0.1), dice(0.08, 0.22), dice.finish(F.PLASTIC, F.PRINT, F.METAL)
-    neck = drum(F.PLASTIC, diameter * dice(0.3, 0.8), dice(0.03, 0.09), (0, 0, height - 0.01))
-    return Piece("otherprop", [drum(skin, diameter, height, shoulder=dice(0.002, 0.03)), neck])
-
-
-def _vessel(skin: F, foot: float, mouth: float, height: float, label: str = "otherprop") -> Piece:
-    """An open vessel of twelve staves, with the given radii."""
-    flare, middle = np.arctan2(mouth - foot, height), (foot + mouth) / 2
-    size, angles = (0.55 * max(foot, mouth), 0.006, np.hypot(height, mouth - foot)), np.arange(12) * np.pi / 6
-    staves = [
-        block(skin, size, (-middle * np.sin(a), middle * np.cos(a), (height - size[2]) / 2), 0.003, (-flare, 0, a))
-        for a in angles
-    ]
-    return Piece(label, [*staves, drum(skin, 2 * foot, 0.008)])
-
-
-def mug(dice: Dice) -> Piece:
-    skin, radius, height = dice.finish(F.CERAMIC, F.PLASTIC), dice(0.035, 0.048), dice(0.08, 0.12)
-    handle = tube(skin, 0.012, (radius, 0, 0.02), (radius + 0.03, 0, height / 2), (radius, 0, height - 0.015))
-    return Piece("otherprop", [*_vessel(skin, radius, radius, height).parts, *handle])
-
-
-def bowl(dice: Dice) -> Piece:
-    skin, radius = dice.finish(F.CERAMIC, F.WOOD, F.METAL), dice(0.07, 0.15)
-    fruit = [blob(F.PLASTIC, dice.triple(0.06, 0.09), (*dice.triple(-0.4, 0.4)[:2] * radius, 0.02)) for _ in range(3)]
-    vessel = _vessel(skin, radius * dice(0.6, 1), radius, dice(0.03, 0.12))
-    return Piece("otherprop", [*vessel.parts, *fruit[: dice.count(0, 3)]])
-
-
 def waste_bin(dice: Dice) -> Piece:
-    radius = dice(0.11, 0.18)
-    return _vessel(dice.finish(F.PLASTIC, F.METAL, F.BLACK), 0.85 * radius, radius, dice(0.25, 0.5), "otherfurniture")
-
-
-def vase(dice: Dice) -> Piece:
-    skin, width, height = dice.finish(F.CERAMIC, F.PLASTIC, F.PRINT), dice(0.09, 0.24), dice(0.12, 0.3)
-    belly = drum(skin, width, height, shoulder=height * dice(0.25, 0.5))
-    return Piece("otherprop", [belly, drum(skin, width * dice(0.3, 0.55), height * dice(1.05, 1.35))])
+    skin, radius = dice.finish(F.PLASTIC, F.METAL, F.BLACK), dice(0.11, 0.2)
+    return Piece("otherfurniture", [turned(skin, radius * np.array((0.8, 0.9, 1)), dice(0.25, 0.6), wall=0.008)])
 
 
 def _plant(dice: Dice, size: float) -> Piece:
@@ -121,16 +87,18 @@ def tall_plant(dice: Dice) -> Piece:
 
 def table_lamp(dice: Dice) -> Piece:
     height, skin = dice(0.2, 0.38), dice.finish(F.METAL, F.CERAMIC, F.BLACK)
-    shade = drum(dice.finish(F.GLOW, F.FABRIC), dice(0.15, 0.28), dice(0.12, 0.2), (0, 0, height), dice(0.002, 0.06))
+    radii = dice(0.09, 0.17) * np.linspace(1, dice(0.5, 1), 3)
+    shade = turned(dice.finish(F.GLOW, F.FABRIC), radii, dice(0.12, 0.22), (0, 0, height), wall=0.004, pipe=True)
     return Piece("lamp", [drum(skin, 0.13, 0.02), drum(skin, dice(0.015, 0.12), height, shoulder=0.08), shade])
 
 
 def _screen(dice: Dice, width: float) -> Piece:
     height, lift, turn = width * dice(0.56, 0.8), dice(0.05, 0.16), (dice(0, 0.18), 0, 0)
     case, bezel = dice.finish(F.BLACK, F.BLACK, F.PLASTIC), dice(0.015, 0.06)
+    face = dice.finish(F.SCREEN, F.SCREEN, F.DISPLAY)
     parts = [
         block(case, (width, 0.04, height), (0, 0, lift), 0.005, turn),
-        block(F.SCREEN, (width - bezel, 0.04, height - bezel), (0, 0.002, lift + bezel / 2), turn=turn),
+        block(face, (width - bezel, 0.04, height - bezel), (0, 0.002, lift + bezel / 2), turn=turn),
         block(case, (0.07, 0.03, lift + height / 2), (0, -0.045, 0), 0.01),
         block(case, (0.4 * width, 0.2, 0.015), radius=(0.1, 0.1, 0.005)),
     ]
@@ -147,7 +115,7 @@ def monitor(dice: Dice) -> Piece:
 
 def laptop(dice: Dice) -> Piece:
     width, case, lean = dice(0.28, 0.38), dice.finish(F.BLACK, F.METAL), dice(0.02, 0.12)
-    lid = strip(F.SCREEN, (0, -0.11, 0.015), (0, -0.11 - lean, 0.22), width, 0.008, 0.003)
+    lid = strip(dice.finish(F.SCREEN, F.DISPLAY), (0, -0.11, 0.015), (0, -0.11 - lean, 0.22), width, 0.008, 0.003)
     return Piece("otherprop", [block(case, (width, 0.23, 0.018), radius=0.005), lid])
 
 
@@ -166,7 +134,7 @@ def appliance(dice: Dice) -> Piece:
 
 
 def bag(dice: Dice) -> Piece:
-    skin, (width, height) = dice.finish(F.CLOTH, F.CLOTH, F.BLACK), dice.triple(0.25, 0.45)[:2]
+    skin, (width, height) = dice.finish(F.CLOTH, F.CRUMPLED, F.BLACK), dice.triple(0.25, 0.45)[:2]
     parts = [
         block(skin, (width, dice(0.12, 0.24), height), radius=dice(0.04, 0.14), turn=(dice(0, 0.4), 0, 0)),
         block(skin, (0.7 * width, 0.1, 0.5 * height), (0, 0.1, 0.04), 0.05),
@@ -194,17 +162,22 @@ def cable(dice: Dice) -> Piece:
     points = np.cumsum(0.05 * np.stack([np.cos(headings), np.sin(headings), 0 * headings], 1), 0) + np.array(
         (0, 0, 0.005)
     )
-    return Piece("otherprop", tube(F.BLACK, dice(0.006, 0.012), *points))
+    return Piece("otherprop", rope(dice.finish(F.BLACK, F.PLASTIC), [dice(0.005, 0.012)] * 11, points))
 
 
 def _jumble(dice: Dice, size: float) -> Piece:
     """Shapes at any angle, so that a network cannot count on everything being upright."""
     parts = []
-    for _ in range(dice.count(1, 6)):
+    for _ in range(dice.count(1, 10)):
         sides = size * dice.triple(0.25, 1) ** 2
         radius = np.maximum(sides * dice.triple(0, 1.2), 0.001) if dice.chance(0.5) else 0.002
         at = size * dice.triple(-0.3, 0.3) * (1, 1, 0.5) + (0, 0, 0.15 * size)
-        parts.append(block(dice.finish(F.PRINT, F.PLASTIC, F.WOOD, F.FABRIC), sides, at, radius, dice.triple(-3, 3)))
+        skin, turn = dice.finish(F.PACKAGING, F.PLASTIC, F.WOOD, F.FABRIC, F.METAL, F.ORGANIC), dice.triple(-3, 3)
+        if dice.chance(0.25):
+            radii, wall = sides[0] * dice.triple(0.35, 0.6), size * dice(0.01, 0.2)
+            parts.append(turned(skin, radii, sides[2], at, wall, dice.chance(0.5), turn))
+        else:
+            parts.append(block(skin, sides, at, radius, turn))
     return Piece("otherprop", parts)
 
 

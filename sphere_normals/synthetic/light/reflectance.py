@@ -1,10 +1,11 @@
 """How a surface reflects: a Lambertian lobe and a white GGX lobe, mixed by the material's gloss."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
 from sphere_normals.geometry.vector import Basis, Vec3
-from sphere_normals.synthetic.scene import Surface
+from sphere_normals.synthetic.light.surfaces import Surface
+from sphere_normals.synthetic.luck import Luck
 
 
 def mirrored(direction: Vec3, normal: Vec3) -> Vec3:
@@ -35,10 +36,11 @@ def reflect(surface: Surface, to_eye: Vec3, to_light: Vec3) -> tuple[Vec3, Array
     return value, share * glossy_density + (1 - share) * light / jnp.pi
 
 
-def scatter(dice: Float[Array, "3 ..."], surface: Surface, to_eye: Vec3) -> Vec3:
+def scatter(luck: Luck, surface: Surface, to_eye: Vec3) -> Vec3:
     """A random direction from one of the lobes: cosine weighted, or mirrored in a facet that the eye sees."""
     axes, alpha = Basis.around(surface.normal), surface.material.roughness
-    cos, sin = jnp.cos(2 * jnp.pi * dice[0]), jnp.sin(2 * jnp.pi * dice[0])
+    azimuth, rise = luck.between(0, 2 * jnp.pi), luck.share()
+    cos, sin = jnp.cos(azimuth), jnp.sin(azimuth)
 
     def on_sphere(height: Array) -> Vec3:
         ring = jnp.sqrt(jnp.maximum(1 - height**2, 0))
@@ -47,6 +49,6 @@ def scatter(dice: Float[Array, "3 ..."], surface: Surface, to_eye: Vec3) -> Vec3
     # Stretched by alpha, the facets form a hemisphere, and those seen lie halfway to a point of a spherical cap.
     stretch = Vec3(alpha, alpha, jnp.ones_like(alpha))
     eye = (axes.inward(to_eye) * stretch).unit()
-    facet = ((on_sphere(dice[1] * (1 + eye.z) - eye.z) + eye) * stretch).unit()
+    facet = ((on_sphere(rise * (1 + eye.z) - eye.z) + eye) * stretch).unit()
     glossy = mirrored(-to_eye, axes.outward(facet))
-    return glossy.where(dice[2] < _glossy_share(surface), axes.outward(on_sphere(jnp.sqrt(dice[1]))))
+    return glossy.where(luck.chance(_glossy_share(surface)), axes.outward(on_sphere(jnp.sqrt(rise))))

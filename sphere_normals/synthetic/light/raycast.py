@@ -11,9 +11,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from sphere_normals.geometry.vector import Vec3
-from sphere_normals.synthetic.shapes import FAR, Shapes, box_span, intersect, reciprocal
+from sphere_normals.synthetic.rooms.shapes import FAR, Shapes, box_span, intersect, reciprocal
 
-_CPU_CHUNK = 512  # Rays at a time, so that their shapes stay in the cache. Accelerators take all at once.
+_CPU_CHUNK = 512  # Rays at a time, so that their shapes stay in the cache.
+_ACCELERATOR_CHUNKS = 8  # With fewer, the last few rays keep a whole chunk busy; with more, launches cost too much.
 
 
 class Hit(NamedTuple):
@@ -47,7 +48,7 @@ def cast(shapes: Shapes, origin: Vec3, direction: Vec3, active: Bool[Array, "...
     """Casts rays of any shape. Those not `active` cost nothing and miss."""
     *columns, active = jnp.broadcast_arrays(*origin.parts, *direction.parts, active)
     rays, count = jnp.stack(columns, -1).reshape(-1, 6), active.size
-    chunk = min(count, _CPU_CHUNK) if jax.default_backend() == "cpu" else count
+    chunk = min(count, _CPU_CHUNK) if jax.default_backend() == "cpu" else -(-count // _ACCELERATOR_CHUNKS)
     pieces, parts = shapes.half.x.shape
     piece_mask, part_mask = (2 ** (size - 1).bit_length() - 1 for size in (pieces, parts))
     fields, layout = jax.tree.flatten(shapes)

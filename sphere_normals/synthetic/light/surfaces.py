@@ -1,36 +1,19 @@
-"""A scene, and what a ray finds in it."""
+"""What a ray finds in a scene."""
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool
 
 from sphere_normals.geometry.vector import Vec3
-from sphere_normals.synthetic.materials import Materials, albedo, relief
-from sphere_normals.synthetic.raycast import Hit, cast
-from sphere_normals.synthetic.shapes import Shapes, local_normal
+from sphere_normals.synthetic.light.raycast import Hit, cast
+from sphere_normals.synthetic.light.textures import albedo, relief
+from sphere_normals.synthetic.rooms.materials import Materials
+from sphere_normals.synthetic.rooms.scene import Scene, take
+from sphere_normals.synthetic.rooms.shapes import local_normal
 
 _CLEARANCE = 2e-4  # Metres between a surface and the rays that leave it.
-
-
-class Lights(NamedTuple):
-    """The boxes that light comes from: glowing shapes, the sun among them, and openings to the sky."""
-
-    boxes: Shapes  # (lights,)
-    intensity: Vec3  # Radiance times mean projected area: the strength of a point light that stands in for it.
-    share: Float[Array, "lights"]  # How often the path tracer aims at it. Sums to 1.
-
-
-class Scene(NamedTuple):
-    """Shapes, materials, labels and instances are (pieces, parts)."""
-
-    shapes: Shapes
-    materials: Materials
-    labels: Int[Array, "pieces parts"]
-    instances: Int[Array, "pieces parts"]
-    lights: Lights
-    sky: Vec3  # The radiance of every ray that leaves.
 
 
 class Surface(NamedTuple):
@@ -42,13 +25,8 @@ class Surface(NamedTuple):
     material: Materials
     height: Array  # Of the relief.
     gradient: Vec3  # Of the relief.
-
-
-def take[Record](record: Record, index: Int[Array, "..."]) -> Record:
-    """Indexes every field of a record, flattened, in one gather."""
-    fields, layout = jax.tree.flatten(record)
-    rows = jnp.stack([field.ravel() for field in fields], 1).at[index].get(mode="clip")
-    return jax.tree.unflatten(layout, jnp.unstack(rows, axis=-1))
+    across: Array  # The place on the shape's face, from -1 to 1.
+    up: Array
 
 
 def trace(
@@ -60,24 +38,27 @@ def trace(
     distance = jnp.where(hit.found, hit.distance, 1.0)
     point = origin + direction * distance
     local = shape.axes.inward(point - shape.center)
-    facing = local_normal(shape, local)
+    facing = local_normal(shape, local, shape.axes.inward(direction))
     # A ray that misses, or starts inside a shape, meets no surface; any unit normal keeps the shading finite.
     normal = shape.axes.outward(facing).where(hit.found & (hit.distance > 0), -direction)
 
-    size = facing.map(jnp.abs)
-    u = jnp.where(size.x >= size.max(), local.y, local.x)
-    v = jnp.where(size.z >= size.max(), local.y, local.z)
+    def on_face(vector: Vec3) -> tuple[Array, Array]:
+        """The two components that run along the face that was hit."""
+        size = facing.map(jnp.abs)
+        return jnp.where(size.x >= size.max(), vector.y, vector.x), jnp.where(size.z >= size.max(), vector.y, vector.z)
+
     footprint = spread * distance / jnp.sqrt(jnp.maximum(-normal.dot(direction), 0.05))
-    height, pullback = jax.vjp(lambda at: relief(material, at), local)
+    height, pullback = jax.vjp(lambda at: relief(material, at, footprint), local)
     return Surface(
         hit,
         point + normal * _CLEARANCE,
         normal,
-        albedo(material, u, v, hit.shape, footprint).where(hit.found, 0.0),
+        albedo(material, *on_face(local), hit.shape, footprint).where(hit.found, 0.0),
         material.emission.where(hit.found, scene.sky),
         material,
         height,
         shape.axes.outward(pullback(jnp.ones_like(height))[0]),
+        *on_face(local / (shape.half + 1e-6)),
     )
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sphere_normals.synthetic.materials import Finish
+from sphere_normals.synthetic.rooms.materials import Finish
 
 type Triple = Sequence[float] | np.ndarray
 SHARP = 0.001
@@ -22,6 +22,13 @@ class Part(NamedTuple):
     rotation: np.ndarray
     half: np.ndarray
     radius: np.ndarray
+    profile: Sequence[float] = (0, 0, 0, 0, 0)  # The fields of `shapes.Profile`.
+
+    @property
+    def extent(self) -> np.ndarray:
+        """Half the size of the upright box that holds it."""
+        core = np.abs(self.rotation) @ (self.half - self.radius)
+        return core + np.linalg.norm(self.rotation * self.radius, axis=1)
 
 
 class Top(NamedTuple):
@@ -83,6 +90,28 @@ def drum(finish: Finish, diameter: float, height: float, at: Triple = (0, 0, 0),
     return block(finish, (diameter, diameter, height), at, (np.inf, np.inf, shoulder))
 
 
+def turned(
+    finish: Finish,
+    radii: Triple,
+    height: float,
+    at: Triple = (0, 0, 0),
+    wall: float = np.inf,
+    pipe: bool = False,
+    turn: Triple | None = None,
+) -> Part:
+    """A shape from a lathe, with the given radii at its foot, waist and mouth.
+
+    With a `wall` it is hollow and open at the top, and as a `pipe` at the foot too.
+    """
+    foot, waist, mouth = np.square(radii)
+    flare, bulge = (mouth - foot) / 2, (mouth + foot) / 2 - waist
+    widest = np.polyval((bulge, flare, waist), np.linspace(-1, 1, 33)).max() * 1.002  # The peak lies between samples.
+    radius = np.sqrt(widest)
+    floor = -2 if pipe else min(2 * wall / height - 1, 0)
+    profile = (waist / widest, flare / widest, bulge / widest, max(1 - wall / radius, 0), floor)
+    return block(finish, (2 * radius, 2 * radius, height), at, turn=turn)._replace(profile=profile)
+
+
 def strip(finish: Finish, start: Triple, end: Triple, width: float, thickness: float, radius: float = np.inf) -> Part:
     """A bar from one point to another, with its width as near to the x axis as can be."""
     along = np.subtract(end, start)
@@ -97,6 +126,23 @@ def strip(finish: Finish, start: Triple, end: Triple, width: float, thickness: f
 
 def tube(finish: Finish, diameter: float, *points: Triple) -> list[Part]:
     return [strip(finish, start, end, diameter, diameter) for start, end in pairwise(points)]
+
+
+def rope(finish: Finish, diameters: Sequence[float] | np.ndarray, points: Sequence[Triple] | np.ndarray) -> list[Part]:
+    """Capsules whose round ends coincide, so that a gentle curve has no joints."""
+    parts = []
+    for diameter, (start, end) in zip(diameters, pairwise(points), strict=True):
+        link = strip(finish, start, end, diameter, diameter)
+        parts.append(link._replace(half=link.half + np.array((0, 0, diameter / 4))))
+    return parts
+
+
+def moved(parts: Sequence[Part], turn: Triple = (0, 0, 0), by: Triple = (0, 0, 0)) -> list[Part]:
+    """Turned about the origin by angles about x, y and z, and set down with its lowest point at the height of `by`."""
+    rotation = Rotation.from_euler("xyz", turn).as_matrix()
+    parts = [part._replace(center=rotation @ part.center, rotation=rotation @ part.rotation) for part in parts]
+    lowest = min(part.center[2] - part.extent[2] for part in parts)
+    return [part._replace(center=part.center + by - (0, 0, lowest)) for part in parts]
 
 
 def legs(dice: Dice, finish: Finish, width: float, depth: float, height: float) -> list[Part]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sphere_normals.synthetic.furniture import cupboard
-from sphere_normals.synthetic.materials import Finish as F
-from sphere_normals.synthetic.parts import Dice, Part, Piece, Top, block, drum, frame, tube
+from sphere_normals.synthetic.rooms.furniture import cupboard
+from sphere_normals.synthetic.rooms.materials import Finish as F
+from sphere_normals.synthetic.rooms.parts import Dice, Part, Piece, Top, block, drum, frame, tube
 
 
 def window(dice: Dice) -> Piece:
@@ -40,6 +40,9 @@ def _pleats(dice: Dice, width: float, bottom: float, top: float) -> list[Part]:
 
 
 def curtain(dice: Dice) -> Piece:
+    if dice.chance(0.5):
+        hem = dice(0.03, 0.5)
+        return Piece("curtain", [block(F.DRAPE, (dice(0.5, 1.6), 0.14, 2.12 - hem), (0, 0, hem), 0.03)])
     return Piece("curtain", _pleats(dice, dice(0.45, 1.2), dice(0.03, 0.5), 2.12))
 
 
@@ -65,6 +68,30 @@ def picture(dice: Dice) -> Piece:
 
 def mirror(dice: Dice) -> Piece:
     return _panel(dice, "mirror", F.MIRROR, dice(0.4, 0.9), dice(0.5, 0.8))
+
+
+def tall_mirror(dice: Dice) -> Piece:
+    return _panel(dice, "mirror", F.MIRROR, dice(0.4, 1.3), dice(1, 1.5))
+
+
+def wall_screen(dice: Dice) -> Piece:
+    width, z = dice(0.6, 1.6), dice(0.9, 1.3)
+    case = block(F.BLACK, (width, dice(0.04, 0.12), 0.58 * width), (0, 0, z), 0.004)
+    size, at = (width - 0.03, 0.004, 0.58 * width - 0.03), (0, case.half[1], z + 0.015)
+    return Piece("television", [case, block(dice.finish(F.SCREEN, F.SCREEN, F.DISPLAY), size, at)])
+
+
+def glass_screen(dice: Dice) -> Piece:
+    """A framed pane that stands free, as beside a shower or between desks."""
+    size = (dice(0.6, 1.2), 0.03, dice(1.2, 2))
+    border = frame(dice.finish(F.METAL, F.PAINT), size, 0, dice(0.02, 0.05))
+    return Piece("otherstructure", [block(F.GLASS, (size[0] - 0.01, 0.008, size[2] - 0.01)), *border])
+
+
+def sheet(dice: Dice) -> Piece:
+    """A corrugated panel or a hanging cloth, as large as a door or two."""
+    skin = dice.finish(F.CORRUGATED, F.DRAPE, F.CORRUGATED, F.CRUMPLED)
+    return Piece("otherstructure", [block(skin, (dice(0.7, 2.2), 0.12, dice(1.2, 2.3)), radius=0.02)])
 
 
 def whiteboard(dice: Dice) -> Piece:

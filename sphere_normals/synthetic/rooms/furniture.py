@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from sphere_normals.synthetic.materials import Finish as F
-from sphere_normals.synthetic.parts import Dice, Part, Piece, Top, blob, block, drum, legs, rim, strip, tube
+from sphere_normals.synthetic.rooms.materials import Finish as F
+from sphere_normals.synthetic.rooms.parts import Dice, Part, Piece, Top, blob, block, drum, legs, rim, strip, tube
 
 
 def _upholstered(dice: Dice, label: str, seats: int) -> Piece:
@@ -92,8 +92,11 @@ def stool(dice: Dice) -> Piece:
     return Piece("chair", [drum(F.WOOD, width, 0.04, (0, 0, height)), *legs(dice, F.WOOD, 0.25, 0.25, height)])
 
 
-def _table(dice: Dice, label: str, width: float, depth: float, height: float) -> Piece:
-    surface, thickness = dice.finish(F.WOOD, F.WOOD, F.WOOD, F.PAINT, F.PAINT, F.BLACK), dice(0.018, 0.06)
+_TABLE_TOPS = (F.WOOD, F.WOOD, F.WOOD, F.PAINT, F.PAINT, F.BLACK)
+
+
+def _table(dice: Dice, label: str, width: float, depth: float, height: float, tops: tuple = _TABLE_TOPS) -> Piece:
+    surface, thickness = dice.finish(*tops), dice(0.018, 0.06)
     under, corner = height - thickness, max(dice(-0.15, 0.1), 0.002)
     if label == "table" and dice.chance(0.2):
         parts = [drum(surface, depth, thickness, (0, 0, under)), drum(F.METAL, 0.07, under), drum(F.METAL, 0.4, 0.03)]
@@ -113,7 +116,13 @@ def dining_table(dice: Dice) -> Piece:
 
 
 def coffee_table(dice: Dice) -> Piece:
-    return _table(dice, "table", dice(0.7, 1.3), dice(0.5, 0.75), dice(0.33, 0.5))
+    return _table(dice, "table", dice(0.7, 1.3), dice(0.5, 0.75), dice(0.33, 0.5), (*_TABLE_TOPS, F.GLASS))
+
+
+def work_table(dice: Dice) -> Piece:
+    """Bare, or under a cloth, a mat or a sheet of paper."""
+    covers = (F.WOOD, F.WOOD, F.PAINT, F.PAINT, F.PLASTER, F.FABRIC, F.CARPET, F.PRINT, F.TILE, F.PLASTIC, F.BLACK)
+    return _table(dice, "desk", dice(1, 1.7), dice(0.7, 1.1), dice(0.45, 0.85), covers)
 
 
 def desk(dice: Dice) -> Piece:
@@ -171,16 +180,6 @@ def counter(dice: Dice) -> Piece:
     splashback = block(F.TILE, (width, 0.012, dice(0.08, 0.5)), (0, -0.294, 0.9))
     parts = cupboard(dice, (width, 0.6, 0.86), dice.count(2, 3), dice.count(1, 2))
     return Piece("counter", [*parts, worktop, splashback], [Top(width, 0.58, 0.9, 0.02)])
-
-
-def bookshelf(dice: Dice) -> Piece:
-    width, depth, levels, pitch = dice(0.7, 1.4), dice(0.28, 0.4), dice.count(3, 5), dice(0.33, 0.42)
-    wood, board, height = dice.finish(F.WOOD, F.PAINT), dice(0.018, 0.04), levels * pitch + 0.08
-    floors = 0.08 + np.arange(levels + 1) * pitch
-    parts = [block(wood, (board, depth, height), (side * (width + board) / 2, 0, 0)) for side in (-1, 1)]
-    parts += [block(wood, (width, depth, board), (0, 0, z - board)) for z in floors]
-    parts += [block(wood, (width, 0.01, height), (0, 0.005 - depth / 2, 0))] if dice.chance(0.7) else []
-    return Piece("bookshelf", parts, [Top(width, depth, z, headroom=pitch - board) for z in floors[-5:]])
 
 
 def bed(dice: Dice) -> Piece:

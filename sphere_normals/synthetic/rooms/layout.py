@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from sphere_normals.synthetic.catalogue import SLOTS, Models, Slots
-from sphere_normals.synthetic.plans import Place
+from sphere_normals.synthetic.luck import Luck
+from sphere_normals.synthetic.rooms.catalogue import SLOTS, Models, Slots
+from sphere_normals.synthetic.rooms.plans import Place
 
 _TRIES = 16
 _TOUCH = 0.012  # Bounding boxes may overlap this far, so furniture stands on rugs.
@@ -23,12 +24,23 @@ class Layout(NamedTuple):
     high: Float[Array, "*slots 3"]
 
 
-def _pose(dice: Float[Array, "5"], place: Array, room: Array, model: Models, parent: Models, slot: Array) -> Array:
+class _Try(NamedTuple):
+    """The random part of one try at a pose."""
+
+    along: Array  # From -1 to 1, as are the next two.
+    out: Array
+    spin: Array
+    side: Array  # From 0 to 1: which wall, or which side of the parent.
+    top: Array  # Likewise: which of the parent's tops, by their areas.
+
+
+def _pose(luck: _Try, place: Array, room: Array, model: Models, parent: Models, slot: Array) -> Array:
     """One try: (x, y, z, yaw) in the frame of the parent, or of the room, and whether the piece fits its top."""
-    u, v, spin = 2 * dice[:3] - 1
+    u, v, spin = luck.along, luck.out, luck.spin
+    gap = (v + 1) / 2
     (width, depth, height), (parent_width, parent_depth, _) = jnp.asarray(model.high), jnp.asarray(parent.high)
 
-    side = jnp.where(slot == 0, 0, jnp.floor(4 * dice[3]))
+    side = jnp.where(slot == 0, 0, jnp.floor(4 * luck.side))
     outline = jnp.where(place == Place.AROUND, parent.high[:2], room[:2])
     along, across = jnp.where(side % 2 == 1, outline[::-1], outline)
     turn = side * jnp.pi / 2
@@ -37,7 +49,7 @@ def _pose(dice: Float[Array, "5"], place: Array, room: Array, model: Models, par
         return x * jnp.cos(turn) - y * jnp.sin(turn), x * jnp.sin(turn) + y * jnp.cos(turn), 0, turn + yaw
 
     areas = jnp.cumsum(parent.tops[:, 0] * parent.tops[:, 1])
-    top_width, top_depth, top_z, top_y, headroom = jnp.asarray(parent.tops)[(areas < dice[4] * areas[-1]).sum()]
+    top_width, top_depth, top_z, top_y, headroom = jnp.asarray(parent.tops)[(areas < luck.top * areas[-1]).sum()]
     slack_x, slack_y = top_width / 2 - width, top_depth / 2 - depth
     fits = (jnp.minimum(slack_x, slack_y) > -0.03) & (height < headroom)
     flush = depth - parent_depth  # Back to the same wall.
@@ -48,11 +60,11 @@ def _pose(dice: Float[Array, "5"], place: Array, room: Array, model: Models, par
         Place.MIDDLE: at_side(u * jnp.maximum(along - width - 0.6, 0), v * jnp.maximum(across - depth - 0.7, 0)),
         Place.FLOOR: (u * room[0], v * room[1], 0, jnp.pi * spin),
         Place.CEILING: (0.7 * u * room[0], 0.7 * v * room[1], room[2] - height, turn),
-        Place.BESIDE: (jnp.sign(u) * (parent_width + width + 0.02 * dice[1]), flush, 0, 0),
+        Place.BESIDE: (jnp.sign(u) * (parent_width + width + 0.02 * gap), flush, 0, 0),
         Place.OVER: (u * jnp.maximum(parent_width - width, 0), flush, 0, 0),
         Place.FACING: (0.3 * u, parent_depth + depth + 0.4 + 0.15 * v, 0, jnp.pi + 0.1 * spin),
         Place.AROUND: at_side(u * jnp.maximum(along - width, 0), -across - depth + 0.18 * v, 0.6 * spin**3),
-        Place.ON: (u * slack_x, top_y + jnp.where(upright, -dice[1], v) * slack_y, top_z, 0.4 * spin * slack_y),
+        Place.ON: (u * slack_x, top_y + jnp.where(upright, -gap, v) * slack_y, top_z, 0.4 * spin * slack_y),
         Place.STREWN: (u * slack_x, top_y + v * slack_y, top_z, jnp.pi * spin),
     }
     pose = jnp.array([poses[option] for option in Place])[place]
@@ -61,13 +73,14 @@ def _pose(dice: Float[Array, "5"], place: Array, room: Array, model: Models, par
 
 def furnish(key: PRNGKeyArray, room: Float[Array, "3"], slots: Slots, models: Models) -> Layout:
     """Places a model for each slot in a room of the given half width, half depth and height."""
-    dice_key, chance_key = jax.random.split(key)
-    wanted = jax.random.uniform(chance_key, (SLOTS,)) < slots.chance
+    luck = Luck(key)
+    crowding = jnp.minimum(luck.between(0.25, 1.6), 1)  # Some tops are nearly bare.
+    wanted = Luck(luck.key(), (SLOTS,)).chance(slots.chance * jnp.where(slots.place >= Place.ON, crowding, 1))
 
     def add(layout: Layout, row: tuple) -> tuple[Layout, None]:
-        slot, place, parent, want, dice = row
+        slot, place, parent, want, tries = row
         model, parent_model = (jax.tree.map(lambda x, i=i: x[i], models) for i in (slot, parent))
-        x, y, z, yaw, fits = jax.vmap(lambda die: _pose(die, place, room, model, parent_model, slot))(dice).T
+        x, y, z, yaw, fits = jax.vmap(lambda one: _pose(one, place, room, model, parent_model, slot))(tries).T
 
         free = parent < 0
         origin, heading = jnp.where(free, 0, layout.position[parent]), jnp.where(free, 0, layout.yaw[parent])
@@ -89,10 +102,11 @@ def furnish(key: PRNGKeyArray, room: Float[Array, "3"], slots: Slots, models: Mo
         clash &= layout.placed & (jnp.arange(SLOTS) != parent)
         inside = (jnp.abs(position[:, :2]) + reach < room[:2] + 0.03).all(1)
         good = (fits > 0) & inside & ~clash.any(1) & want & (free | layout.placed[parent])
-        tries, first = Layout(good, position, yaw, low, high), good.argmax()
-        return jax.tree.map(lambda column, options: column.at[slot].set(options[first]), layout, tries), None
+        poses, first = Layout(good, position, yaw, low, high), good.argmax()
+        return jax.tree.map(lambda column, options: column.at[slot].set(options[first]), layout, poses), None
 
     points = jnp.zeros((SLOTS, 3))
     empty = Layout(jnp.zeros(SLOTS, bool), points, jnp.zeros(SLOTS), points, points)
-    dice = jax.random.uniform(dice_key, (SLOTS, _TRIES, 5))
-    return jax.lax.scan(add, empty, (jnp.arange(SLOTS), slots.place, slots.parent, wanted, dice))[0]
+    each = Luck(luck.key(), (SLOTS, _TRIES))
+    tries = _Try(each.between(-1, 1), each.between(-1, 1), each.between(-1, 1), each.share(), each.share())
+    return jax.lax.scan(add, empty, (jnp.arange(SLOTS), slots.place, slots.parent, wanted, tries))[0]

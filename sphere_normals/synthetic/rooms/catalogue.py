@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from sphere_normals.synthetic.labels import LABELS
-from sphere_normals.synthetic.materials import Finish
-from sphere_normals.synthetic.parts import SHARP, Builder, Dice, Piece, Top, block
-from sphere_normals.synthetic.plans import PLANS, Item
+from sphere_normals.synthetic.rooms.materials import Finish
+from sphere_normals.synthetic.rooms.parts import SHARP, Builder, Dice, Piece, Top, block
+from sphere_normals.synthetic.rooms.plans import PLANS, Item
 
 SLOTS = 127  # Pieces in a room, beside its shell.
 PARTS = 16  # Shapes in a piece.
@@ -32,6 +32,7 @@ class Models(NamedTuple):
     rotation: Float[np.ndarray, "*n parts 3 3"]
     half: Float[np.ndarray, "*n parts 3"]
     radius: Float[np.ndarray, "*n parts 3"]
+    profile: Float[np.ndarray, "*n parts 5"]  # The fields of `Profile`.
 
 
 class Slots(NamedTuple):
@@ -45,14 +46,15 @@ class Slots(NamedTuple):
 
 
 def _model(piece: Piece) -> tuple:
-    finish, center, rotation, half, radius = (np.array(column) for column in zip(*piece.parts, strict=True))
-    extent = np.einsum("pij,pj->pi", np.abs(rotation), half)
+    finish, center, rotation, half, radius, profile = (np.array(column) for column in zip(*piece.parts, strict=True))
+    extent = np.array([part.extent for part in piece.parts])
     low, high = (center - extent).min(0), (center + extent).max(0)
     middle = (low + high) / 2 * (1, 1, 0)
     tops = [top._replace(y=top.y - middle[1]) for top in piece.tops] + [Top(0, 0, 0)] * (TOPS - len(piece.tops))
-    matches = np.where(finish == Finish.PRINT, np.arange(len(finish)), (finish[:, None] == finish).argmax(1))
+    is_printed = np.isin(finish, (Finish.PRINT, Finish.PACKAGING))
+    matches = np.where(is_printed, np.arange(len(finish)), (finish[:, None] == finish).argmax(1))
     unused = block(Finish.PLASTER, (0, 0, 0))._replace(radius=np.full(3, SHARP))
-    columns = (finish, matches, center - middle, rotation, half, radius)
+    columns = (finish, matches, center - middle, rotation, half, radius, profile.astype(float))
     padded = [
         np.concatenate([column, np.broadcast_to(np.asarray(blank), (PARTS - len(column), *column.shape[1:]))])
         for column, blank in zip(columns, (0, *unused), strict=True)

@@ -1,0 +1,1 @@
+"""The simulators of viewpoints, lenses and depth sensors."""

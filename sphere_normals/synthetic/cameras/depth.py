@@ -1,0 +1,121 @@
+"""The depth that a sensor reports. Errors are added to inverse depth, which triangulating cameras measure."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from sphere_normals.geometry.filters import DOWN, RIGHT, Gates, gated_mean, shift
+from sphere_normals.geometry.planes import invert
+from sphere_normals.geometry.vector import Vec3
+from sphere_normals.synthetic.cameras import holes
+from sphere_normals.synthetic.cameras.phone import spread_dots
+from sphere_normals.synthetic.cameras.sensor import Method, Sensor
+from sphere_normals.synthetic.cameras.stereo import match_blocks
+from sphere_normals.synthetic.fields import blur, by_instance, smooth_noise, warp
+from sphere_normals.synthetic.luck import Luck
+from sphere_normals.synthetic.rendering import Rendering
+
+type Map = Float[Array, "h w"]
+
+_FARTHEST = 60.0  # Metres, which 16 bits of millimetres still hold.
+
+
+def _apart(a: Map, b: Map) -> Bool[Array, "h w"]:
+    """Whether two inverse depths lie on different surfaces."""
+    return jnp.abs(a - b) > 0.04 * jnp.maximum(a, b)
+
+
+def _past_glass(luck: Luck, clean: Rendering, sensor: Sensor, pixel: float) -> tuple[Map, Bool[Array, "h w"]]:
+    """The inverse depth that light finds, and where it is lost on glass or a mirror.
+
+    Most of it passes on, and is bent a little. Some comes back from the surface itself.
+    """
+    is_phantom, exact = clean.phantom_depth > 0, invert(clean.depth)
+    loss, glint, bending = smooth_noise(luck.key(), (3, *exact.shape), luck.log_between(2, 12) * pixel)
+    frail, shiny = 4 * by_instance(luck.key(), clean.instances, 2) - 2
+    lost = jax.nn.sigmoid(0.7 * loss + frail + 2 - 5 * holes.slant(clean)) < sensor.glass_holes
+    phantom = invert(clean.phantom_depth)
+    phantom += (exact - phantom) * jnp.tanh(luck.log_between(0.02, 0.5) * bending)
+    returns = jax.nn.sigmoid(1.5 * glint + shiny) < sensor.glass_returns
+    return jnp.where(is_phantom & ~returns, phantom.clip(0), exact), is_phantom & lost
+
+
+def _displace(luck: Luck, sensor: Sensor, exact: Map, pixel: float) -> Map:
+    """Sideways errors: a shiver on surfaces, and ragged, fattened outlines."""
+    right, down = smooth_noise(luck.key(), (2, *exact.shape), luck.log_between(0.5, 1.6) * pixel) * pixel
+    shivered = warp(exact, right * sensor.jitter, down * sensor.jitter, order=1)
+    seen = jnp.where(jnp.abs(shivered - exact) > 0.01 * exact, exact, shivered)
+    across = warp(exact, right * sensor.ragged, down * sensor.ragged, order=0)
+    seen = jnp.where(_apart(across, exact), across, seen)
+    for sideways, upward in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        neighbour = warp(seen, sideways * sensor.fatten * pixel, upward * sensor.fatten * pixel, order=0)
+        seen = jnp.where(neighbour > 1.06 * seen, neighbour, seen)
+    return seen
+
+
+def _through_window(luck: Luck, sensor: Sensor, exact: Map, pixel: float) -> Map:
+    seen = _displace(luck, sensor, exact, pixel)
+
+    def gate(axis: int) -> Map:
+        passes = jnp.where(_apart(seen, shift(seen, 1, axis)), sensor.bleed, 1)
+        return passes * jnp.exp(-1 / (sensor.window * pixel))
+
+    return gated_mean([seen], (seen > 0) * 1.0, Gates(gate(RIGHT), gate(DOWN)))[0] * (seen > 0)
+
+
+def _disturb(luck: Luck, sensor: Sensor, seen: Map, weakness: Map, clean: Rendering, pixel: float) -> Map:
+    """Errors along the ray: noise at several scales, distortion, pixel locking, false matches and quantisation."""
+    (height, width), grain = seen.shape, sensor.grain * pixel
+    turned = jnp.where(sensor.sideways > 0, -1, 1)
+    noise = smooth_noise(luck.key(), seen.shape, grain, (0.8 + luck.share() ** 2) ** turned)
+    ripple = smooth_noise(luck.key(), seen.shape, grain * luck.between(2, 5), luck.log_between(0.6, 3.2) ** turned)
+    stripes = smooth_noise(luck.key(), (1, max(height, width)), pixel * luck.log_between(0.6, 5))
+    stripes = jnp.where(sensor.sideways > 0, stripes[:, :height].T, stripes[:, :width])
+    noise = noise * (0.8 + weakness.clip(0, 1)) + sensor.ripple * ripple + sensor.stripes * stripes
+    seen += sensor.noise * noise * (2 * seen + 1e-6) ** sensor.falloff
+
+    ray = clean.camera.rays().direction
+    miscalibration = luck.normal() + 3 * (luck.normal() * ray.x + luck.normal() * ray.y)
+    seen *= 1 + sensor.bow * smooth_noise(luck.key(), seen.shape, 35 * pixel) + sensor.miscalibration * miscalibration
+
+    radian = luck.log_between(0.015, 0.06) / (2 * jnp.pi)  # A turn is one pixel of disparity.
+    seen -= sensor.locking * radian * jnp.sin(seen / radian) * (0.6 + weakness).clip(0, 1)
+    mismatched = weakness + 0.1 * ripple > 1.2 - 0.5 * sensor.outliers
+    seen *= jnp.exp(0.25 * sensor.outliers * (ripple - 0.5) * mismatched)
+    return jnp.where(sensor.step > 0, jnp.round(seen / (sensor.step + 1e-9)) * sensor.step, seen)
+
+
+def measure(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, pixel: float) -> Map:
+    """In metres, and 0 in holes. All but half of the clean sensors round to whole millimetres.
+
+    `pixel` is `fields.pixel_size` of the whole frame, of which `clean` may be a crop.
+    """
+    luck, color = Luck(key), Vec3.of(clean.color) / 255
+    sensor = holes.narrow_range(luck, sensor, clean)
+    weakness = holes.weakness(luck, clean, sensor, color.sum() / 3, pixel)
+    lit, lost = _past_glass(luck, clean, sensor, pixel)
+    methods = {
+        Method.WINDOW: lambda key: _through_window(Luck(key), sensor, lit, pixel),
+        Method.MATCHING: lambda key: match_blocks(key, lit, color.sum() / 3, clean.camera, pixel),
+        Method.DOTS: lambda key: spread_dots(key, lit, color, pixel),
+        Method.EXACT: lambda key: invert(clean.depth),
+    }
+    found = jax.lax.switch(sensor.method.astype(jnp.int32), [methods[method] for method in Method], luck.key())
+
+    flying_luck, hole_luck = jax.nn.sigmoid(1.7 * smooth_noise(luck.key(), (2, *found.shape), 1.2 * pixel))
+    mixed = blur(found, 0.7 * pixel, 0.7 * pixel, "highest")
+    outline = jnp.abs(mixed - found) > 0.006 * found
+    seen = _disturb(
+        luck, sensor, jnp.where(outline & (flying_luck < sensor.flying), mixed, found), weakness, clean, pixel
+    )
+    is_exact = sensor.method == Method.EXACT
+    seen = jnp.where(is_exact, found, seen)
+
+    near_outline = outline | (blur(outline * 1.0, sensor.gap * pixel, sensor.gap * pixel) > 0.12)
+    lost |= near_outline & (hole_luck < sensor.outline_holes)
+    lost |= (weakness * sensor.fragility > 0.9) | (found == 0) | (seen < 1 / _FARTHEST) | (seen * sensor.nearest > 1)
+    # Glass casts a shadow in the projector's light about as often as it lets it through.
+    lost |= holes.from_the_rig(luck, sensor, jnp.where(luck.chance(0.5), invert(clean.depth), lit), clean, pixel)
+    lost |= holes.blots(luck, sensor, clean, pixel) | holes.thinned(luck, sensor, clean, pixel)
+    depth = jnp.where(lost, 0, invert(seen))
+    return jnp.where(is_exact & luck.chance(0.5), depth, jnp.round(depth, 3))

@@ -1,0 +1,1 @@
+"""What is where: shapes, materials, furniture and the rooms that hold them."""

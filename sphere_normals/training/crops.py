@@ -1,0 +1,52 @@
+"""Windows of a rendering, and stored frames on the working grid. For use on the device."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray
+
+from sphere_normals.data.augment import mirror, transpose, window
+from sphere_normals.frames.example import Example
+from sphere_normals.geometry.planes import invert
+from sphere_normals.geometry.pooling import mean_pool, pool_inverse_depth
+from sphere_normals.geometry.vector import Vec3
+from sphere_normals.synthetic.luck import Luck
+from sphere_normals.synthetic.rendering import Rendering
+
+
+def random_crop(key: PRNGKeyArray, clean: Rendering, height: int, width: int, turns: bool) -> Rendering:
+    """A window, often mirrored. With `turns`, a square one may lie on its side or its head, as phones store it."""
+    luck = Luck(key)
+    top, left = jax.random.randint(luck.key(), (2,), 0, jnp.array(clean.depth.shape) - jnp.array((height, width)) + 1)
+
+    def cut(image: Array) -> Array:
+        return jax.lax.dynamic_slice(image, (top, left, 0)[: image.ndim], (height, width, *image.shape[2:]))
+
+    clean = window(clean, top, left, height, width, cut)
+    mirrored, turned, on_its_head = luck.chance(0.5), luck.chance(0.15), luck.chance(0.3)
+    changes = (mirror, mirrored), (transpose, turned), (mirror, turned), (transpose, turned & on_its_head)
+    for change, wanted in changes if turns else changes[:1]:
+        clean = jax.lax.cond(wanted, change, lambda same: same, clean)
+    return clean
+
+
+def shrink(example: Any, factor: int) -> Example:
+    """A stored example on the working grid. A cell has a target normal if most of its pixels have."""
+
+    def pooled(image: Array) -> Vec3:
+        return Vec3.of(image).map(lambda part: mean_pool(part, factor))
+
+    def depth(image: Array) -> Array:
+        return invert(pool_inverse_depth(invert(image), factor))
+
+    normals, middle = pooled(example.target_normals), slice(factor // 2, None, factor)
+    return Example(
+        pooled(example.color).stack().round().astype(jnp.uint8),
+        depth(example.depth),
+        example.camera.resized(example.camera.width // factor, example.camera.height // factor),
+        depth(example.target_depth),
+        normals.unit().where(normals.length() > 0.6, 0.0).stack(),
+        example.labels[middle, middle],
+        example.instances[middle, middle],
+    )
