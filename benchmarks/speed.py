@@ -69,7 +69,7 @@ def _twin(frame: Frame, _: Path) -> Work:
     from sphere_normals.models.pipeline import working_factor
     from sphere_normals.torch_twin import to_torch
 
-    twin = to_torch(load_weights(BUNDLED))
+    twin = to_torch(load_weights(BUNDLED["fast"]))
     step, stride = working_factor(frame.depth.size, twin.config), twin.config.stride
     grid = tuple(slice(0, side // (step * stride) * step * stride, step) for side in frame.depth.shape)
     arrays = frame.color[grid] / np.float32(255), frame.depth[grid], frame.matrix / np.float32([[step], [step], [1]])

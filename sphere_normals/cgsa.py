@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 _QUERIES, _KEYS = 256, 1024  # One block of distances is 1 MB.
+_DENSE_DISTANCES = 2**29  # An accelerator takes up to 2 GB of distances at once, which it does faster than it loops.
 
 
 def _centred(features: Float[Array, "n e"]) -> Float[Array, "n e"]:
@@ -84,6 +85,8 @@ def cgsa(
         x.reshape(math.prod(grid[:-2]), grid[-2] * grid[-1], x.shape[-1])
         for x in (color_features, depth_features, confidence)
     )
-    matches = jax.vmap(nearest_trusted)(jax.lax.stop_gradient(color), jax.lax.stop_gradient(trust[..., 0]) < 1)
+    is_dense = jax.default_backend() != "cpu" and len(color) * color.shape[1] ** 2 <= _DENSE_DISTANCES
+    search = nearest_trusted_dense if is_dense else nearest_trusted
+    matches = jax.vmap(search)(jax.lax.stop_gradient(color), jax.lax.stop_gradient(trust[..., 0]) < 1)
     reference = jax.vmap(lambda features, match: features[match])(depth, matches)
     return (depth + (1 - trust) * (reference - depth)).reshape(depth_features.shape).astype(depth_features.dtype)

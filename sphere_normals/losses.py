@@ -1,10 +1,29 @@
 """Losses for each pixel. Callers mask them, after putting something harmless where there is no target."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 type Map = Float[Array, "..."]
+MISLEADING = 0.02  # A measurement that is off by more than this share of the depth.
+
+
+class Shares(NamedTuple):
+    """What each loss of the RGB-D network weighs, beside that of its final normals."""
+
+    direct: float = 0.15  # The head's own normals, so that it learns even where the plane fits outvote it.
+    measured_depth: float = 0.4
+    hole_depth: float = 0.8  # Holes are a fifth of the pixels, and most of the error.
+    misled: float = 1.7  # A factor where the sensor is wrong, as on glass: such pixels are too few to be heard.
+    color_only: float = 0.4
+    confidence: float = 0.1  # This and the rest are small, so that they do not pull the features from the answers.
+    calibration: float = 0.05
+    depth_calibration: float = 0.02
+
+
+SHARES = Shares()
 
 
 def pixel_mean(values: Map, mask: Bool[Array, "..."]) -> Float[Array, ""]:
@@ -29,6 +48,17 @@ def calibration_loss(angle: Map, expected: Map) -> Map:
     """The negative log likelihood of an exponential law, which is least when `expected` is the mean angle."""
     expected += 1e-3
     return jax.lax.stop_gradient(angle) / expected + jnp.log(expected)
+
+
+def depth_calibration_loss(error: Map, expected: Map) -> Map:
+    """The same for relative depth errors, times the root of the expected one.
+
+    Those span four powers of ten, and a plain likelihood would attend only to the least. The best answer is unchanged.
+    """
+    expected += 2e-4
+    return jax.lax.stop_gradient(jnp.sqrt(expected / 0.01)) * (
+        jax.lax.stop_gradient(error) / expected + jnp.log(expected)
+    )
 
 
 def depth_loss(depth: Map, target: Map) -> Map:

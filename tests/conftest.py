@@ -27,6 +27,8 @@ def predictor():
 def here(tmp_path, monkeypatch, predictor):
     """Commands run in an empty folder, and share one compiled predictor."""
     load = sn.Predictor.load
-    monkeypatch.setattr(sn.Predictor, "load", lambda path=None: load(path) if path else predictor)
+    monkeypatch.setattr(
+        sn.Predictor, "load", lambda path=None, backbone=None: load(path, backbone) if path else predictor
+    )
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -24,3 +24,6 @@ class Prediction(NamedTuple):
     """Where the sensor had a value. The rest is inferred."""
     doubtful_share: Float[Array | np.ndarray, "*batch"]
     """The share of positions whose features CGSA repaired, at its finest scale."""
+    expected_depth_error: Float[Array | np.ndarray, "*batch h w"]
+    """The mean distance, in metres, by which such a depth is off. Infinite if the frame has no measurement, and NaN
+    from weights that were stored before there was such an estimate."""

@@ -5,19 +5,21 @@ from pathlib import Path
 
 from sphere_normals.inference.color_predictor import ColorPredictor
 from sphere_normals.inference.predictor import Predictor
-from sphere_normals.inference.weights import load_weights
+from sphere_normals.inference.weights import BUNDLED, load_weights
 from sphere_normals.models.config import ColorNetworkConfig
 
 
-def load_predictor(name: str | os.PathLike[str] | None) -> Predictor | ColorPredictor:
-    """For a weights file or a run folder, which may be gs://; or the word bundled, which is the default."""
-    if name in (None, "bundled", Path("bundled")):
+def load_predictor(
+    name: str | os.PathLike[str] | None, backbone: str | os.PathLike[str] | None = None
+) -> Predictor | ColorPredictor:
+    """For a weights file or a run folder, which may be gs://; or for fast, which is the default, or sharp."""
+    if name is None:
         return Predictor.load()
-    weights = load_weights(Path(str(name)))
-    return ColorPredictor(weights) if isinstance(weights.config, ColorNetworkConfig) else Predictor(weights)
+    weights = load_weights(name)
+    return ColorPredictor(weights) if isinstance(weights.config, ColorNetworkConfig) else Predictor(weights, backbone)
 
 
 def names_weights(name: str) -> bool:
     """For an option that also takes a folder of something else. Whatever is no such folder goes to `load_predictor`."""
     path = Path(name)
-    return name == "bundled" or not path.is_dir() or (path / "run.json").is_file()
+    return name in BUNDLED or not path.is_dir() or (path / "run.json").is_file()

@@ -4,7 +4,6 @@ import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -15,6 +14,7 @@ from jaxtyping import Array, Float, Shaped
 from sphere_normals.errors import InputError
 from sphere_normals.frames.prediction import Maps, Prediction
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.inference.backbone import frozen_variables
 from sphere_normals.inference.traces import compiled
 from sphere_normals.inference.weights import BUNDLED, Weights, load_weights
 from sphere_normals.io.checks import check_camera, check_same_view, check_size, suits
@@ -61,18 +61,26 @@ class Predictor:
     """A network and its weights. Each new frame size compiles once."""
 
     task = "rgbd"
-    needs_depth = True
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, backbone: str | os.PathLike[str] | None = None) -> None:
         if not isinstance(weights.config, NetworkConfig):
             raise InputError(f"{weights.name}: weights of a colour-only network; open them with ColorPredictor.load")
-        self.weights, self.config, self.params = weights, weights.config, jax.device_put(weights.params)
+        self.weights, self.config = weights, weights.config
+        self.params = jax.device_put(weights.params | frozen_variables(weights.config, backbone))
         self._compiled = compiled(lambda *arguments: Predictor.apply(self, *arguments), self.config)
 
     @staticmethod
-    def load(path: str | os.PathLike[str] | None = None) -> Predictor:
-        """The bundled weights, or those of a file that training wrote."""
-        return Predictor(load_weights(BUNDLED if path is None else Path(path)))
+    def load(path: str | os.PathLike[str] | None = None, backbone: str | os.PathLike[str] | None = None) -> Predictor:
+        """The bundled weights "fast", which are the default, or "sharp"; or those of a file that training wrote.
+
+        `sharp` needs DINOv2-small. It is downloaded once, unless `backbone` is a folder with its `model.safetensors`.
+        """
+        return Predictor(load_weights(BUNDLED["fast"] if path is None else path), backbone)
+
+    @property
+    def needs_depth(self) -> bool:
+        """Any weights take a frame with no depth, but only those with a backbone make much of it."""
+        return not self.config.has_backbone
 
     def apply(self, params: Any, color: Color, depth: Depth, intrinsics: Intrinsics) -> Prediction:
         """The pure function, for `jit`, `vmap` and `grad`. It checks shapes, but not values."""
@@ -87,18 +95,21 @@ class Predictor:
         )
         return jax.tree.map(lambda field: field.reshape(*batch, *field.shape[1:]), prediction)
 
-    def __call__(self, color: Color, depth: Depth, intrinsics: Intrinsics) -> Prediction:
+    def __call__(self, color: Color, depth: Depth | None, intrinsics: Intrinsics) -> Prediction:
         """Predicts for one frame, or for a batch along a leading axis, and returns NumPy arrays.
 
         Args:
             color: RGB, RGBA or grey, as uint8, uint16 or floats from 0 to 1; or None. Any size of the depth's view.
             depth: Float metres, or integer millimetres. 0, negative values, NaN, infinity and 65535 are holes.
+                None stands for no depth at all, with one picture.
             intrinsics: K for the output grid, which is the colour's if there is colour; or a `Camera` of any size.
 
         Raises:
             InputError: If the arguments cannot describe one frame.
         """
-        depth = np.asarray(depth)
+        if depth is None and color is None:
+            raise InputError("a frame needs colour, depth or both")
+        depth = np.zeros(np.shape(color)[:2], np.float32) if depth is None else np.asarray(depth)  # type: ignore[arg-type]
         color = None if color is None else as_rgb(np.asarray(color), depth.ndim - 2)
         if isinstance(intrinsics, Camera):
             lens = None if intrinsics.distortion is None else np.asarray(intrinsics.distortion, np.float32).squeeze()

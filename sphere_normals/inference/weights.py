@@ -1,6 +1,7 @@
 """Weights files: safetensors that carry their format version, their network's config and their origin."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,9 @@ from sphere_normals.io.remote import fetch
 from sphere_normals.models.config import AnyNetworkConfig, network_config
 from sphere_normals.models.initial import initial_params
 
-FORMAT_VERSION = 2
-BUNDLED = Path(__file__).with_name("fast.safetensors")
+FORMAT_VERSION = 3
+BUNDLED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("fast", "sharp")}
+BUNDLED["bundled"] = BUNDLED["fast"]
 _HEADER = "sphere-normals"
 
 
@@ -53,10 +55,24 @@ def save_weights(path: Path, weights: Weights) -> None:
     write_whole(path, safetensors.numpy.save(arrays, {_HEADER: json.dumps(header)}))
 
 
-def load_weights(path: Path) -> Weights:
-    """Opens a file, or a run's, only if it holds exactly the finite parameters that its config calls for."""
-    path = fetch(path)
-    path = path / "weights.safetensors" if (path / "run.json").is_file() else path
+def _weights_file(source: str) -> Path:
+    path = fetch(Path(source))
+    is_run = (path / "run.json").is_file()
+    if source not in BUNDLED:
+        return path / "weights.safetensors" if is_run else path
+    if is_run or path.is_file():
+        raise InputError(
+            f"{source}: names bundled weights and {path.resolve()} too; give that whole path, or rename it"
+        )
+    return BUNDLED[source]
+
+
+def load_weights(source: str | os.PathLike[str]) -> Weights:
+    """Opens bundled weights by their name, a file, or a run's file.
+
+    A file must hold exactly the finite parameters that its config calls for.
+    """
+    path = _weights_file(os.fspath(source))
     with reading(path, "weights", safetensors.SafetensorError, KeyError, TypeError):
         with safetensors.safe_open(path, "numpy") as file:
             metadata, arrays = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -67,10 +83,10 @@ def load_weights(path: Path) -> Weights:
             raise InputError(f"{path}: weights of format {header['format_version']} need a newer sphere-normals")
         config = network_config(header["config"])
         legs = tuple(Leg(**leg) for leg in header["legs"])
-        if header["format_version"] < FORMAT_VERSION:
+        if header["format_version"] == 1:
             arrays = migrated(arrays, config)
 
-    if path != BUNDLED:  # Tracing the network takes half a second, and a test has checked that file.
+    if path not in BUNDLED.values():  # Tracing the network takes half a second, and a test has checked those files.
         _check_parameters(path, arrays, config)
     return Weights(unflatten_dict(arrays, sep="/"), config, legs, path.name)
 

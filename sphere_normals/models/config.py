@@ -29,6 +29,12 @@ class NetworkConfig:
     """Whether the two decoders scale and shift each other's features."""
     refine: bool = True
     """Whether the head's normal is blended with plane fits and averaged up to creases. The paper does neither."""
+    depth_error: bool = True
+    """Whether it estimates the error of its depth, and may keep a measurement as it is."""
+    semantic_widths: tuple[int, ...] = ()
+    """Of a decoder on frozen DINOv2 features, which are then CGSA's keys. If empty, there is no pretrained part."""
+    overview_width: int = 0
+    """Of one more level of attention, at twice the coarsest stride. If 0, there is none."""
 
     def __post_init__(self) -> None:
         levels = (self.widths, self.color_widths, self.depth_widths, self.blocks)
@@ -36,6 +42,16 @@ class NetworkConfig:
         if any(len(sizes) != len(self.widths) or min(sizes) < 1 for sizes in levels) or self.widths[-1] % 4:
             raise InputError("widths and blocks must be positive and equal in number, the last width a multiple of 4")
         require_range("working_pixels", self.working_pixels, 32 * 32, 2048 * 2048)
+        if self.has_backbone and not (
+            len(self.semantic_widths) == len(self.widths) == 4 and min(self.semantic_widths) > 0
+        ):
+            raise InputError("semantic_widths must be four positive numbers, for a network of four widths")
+        if self.overview_width < 0 or any(width % 4 for width in (self.overview_width, *self.semantic_widths[3:])):
+            raise InputError("overview_width and the last of semantic_widths must be multiples of 4")
+
+    @property
+    def has_backbone(self) -> bool:
+        return bool(self.semantic_widths)
 
     @property
     def stride(self) -> int:
@@ -77,8 +93,11 @@ AnyNetworkConfig = NetworkConfig | ColorNetworkConfig
 
 
 def network_config(fields: dict[str, Any]) -> AnyNetworkConfig:
-    """From JSON. Only the colour-only networks have a task."""
+    """From JSON. Only the colour-only networks have a task, and only since format 3 is there a depth error."""
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
     }
-    return ColorNetworkConfig(**values) if "task" in values else NetworkConfig(**values)
+    if "task" in values:
+        return ColorNetworkConfig(**values)
+    values.setdefault("depth_error", False)
+    return NetworkConfig(**values)

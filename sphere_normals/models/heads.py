@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from sphere_normals.geometry.filters import Gates, gated_integral, gated_mean
+from sphere_normals.geometry.filters import DOWN, RIGHT, Gates, gated_integral, gated_mean, shift
 from sphere_normals.geometry.planes import slopes_from_normal
 from sphere_normals.geometry.pooling import repeat
 from sphere_normals.geometry.sphere import face_camera, fixed_chart, ray_chart, vector_from_angles
@@ -45,6 +45,17 @@ def _two_rounds(right: Map, down: Map, damping: Map) -> tuple[Gates, Gates]:
     return gates, Gates(gates.right * damping, gates.down * damping)
 
 
+def _half_turn(logit: Map) -> Map:
+    """An angle from -π/2 to π/2."""
+    return jnp.pi * (nn.sigmoid(2 * logit) - 0.5)
+
+
+def normal_about_ray(azimuth_logit: Map, elevation_logit: Map, ray: Vec3) -> Vec3:
+    # A little past ±π/2, so that a surface seen edge on does not saturate the sigmoid.
+    angles = 1.3 * _half_turn(azimuth_logit), 1.3 * _half_turn(elevation_logit)
+    return ray_chart(ray).outward(vector_from_angles(*angles))
+
+
 class Normals(NamedTuple):
     final: Vec3
     direct: Vec3  # The spherical head's own answer, before plane fits are blended in.
@@ -61,11 +72,10 @@ class NormalHead(nn.Module):
     def _direct(self, x: Features, ray: Vec3) -> Vec3:
         if self.form == "vector":
             return (Vec3(*Maps(3, name="direct")(x)) - ray).unit()
-        azimuth, elevation = (jnp.pi * (nn.sigmoid(2 * angle) - 0.5) for angle in Maps(2, name="direct")(x))
+        azimuth, elevation = Maps(2, name="direct")(x)
         if self.form == "fixed-angles":
-            return fixed_chart().outward(vector_from_angles(2 * azimuth, elevation))
-        # A little past ±π/2, so that a surface seen edge on does not saturate the sigmoid.
-        return ray_chart(ray).outward(vector_from_angles(1.3 * azimuth, 1.3 * elevation))
+            return fixed_chart().outward(vector_from_angles(2 * _half_turn(azimuth), _half_turn(elevation)))
+        return normal_about_ray(azimuth, elevation, ray)
 
     @nn.compact
     def __call__(self, x: Features, color: Features, cues: Cues) -> Normals:
@@ -95,11 +105,37 @@ class NormalHead(nn.Module):
         return Normals(final, direct, _as_angle(error), x)
 
 
+def _roughness(image: Map) -> Map:
+    """The sum of the steps to a pixel's neighbours."""
+    inside = jnp.ones_like(image)
+    ways = [(way, axis) for axis in (RIGHT, DOWN) for way in (-1, 1)]
+    return sum((jnp.abs(shift(image, *way) - image) * shift(inside, *way) for way in ways), 0 * inside)
+
+
+class Depths(NamedTuple):
+    log_depth: Map
+    expected_error: Map  # Of the log depth, and so relative. NaN from a network that has no such estimate.
+
+
 class DepthHead(nn.Module):
     """Log depth: measurements and the decoder's guesses, carried along the normals up to learned jumps."""
 
+    with_error: bool
+
+    def _review(self, x: Features, cues: Cues, normals: Normals, log_depth: Map) -> Depths:
+        """Goes back to the measurement where that is the better, and says how far off the outcome may be."""
+        keep, error = Maps(2, name="review")(x)
+        disagreement = cues.measured * (cues.log_depth - log_depth)
+        log_depth += nn.sigmoid(2 * keep - 4) * disagreement
+        # As for the normals, some evidence of error arises only after the features.
+        jump = _roughness(log_depth)
+        doubts = jax.lax.stop_gradient((jnp.abs(disagreement), jump, normals.expected_error / 10))
+        gains = self.param("doubt_gains", nn.initializers.constant(0.2), (len(doubts),))
+        error = 2 * error + sum(gain * jnp.log(doubt / 0.01 + 0.2) for gain, doubt in zip(gains, doubts, strict=True))
+        return Depths(log_depth, 0.01 * jnp.exp(5 * jnp.tanh(error / 5)))  # From 0.007% to 150%.
+
     @nn.compact
-    def __call__(self, x: Features, cues: Cues, normals: Normals) -> Map:
+    def __call__(self, x: Features, cues: Cues, normals: Normals) -> Depths:
         x = jnp.concatenate([x, normals.features], -1)  # A jump in depth lies where those have placed an edge.
         change, trust, daring, right, down, reach = Maps(6, name="mixing")(x)
         measured, guessed = cues.measured * _positive(2 * trust), _positive(2 * daring - 4)
@@ -108,4 +144,7 @@ class DepthHead(nn.Module):
         rounds = _two_rounds(right + 0.3, down + 0.3, 3 / (3 + _positive(-3 * reach)))
         log_depth = gated_integral(cues.log_depth + jnp.tanh(change / 4) * guessed / weight, weight, slopes, *rounds)
         # Integrating a surface seen edge on must not run off to infinity.
-        return cues.log_depth + 2 * jnp.tanh((log_depth - cues.log_depth) / 2)
+        log_depth = cues.log_depth + 2 * jnp.tanh((log_depth - cues.log_depth) / 2)
+        if not self.with_error:
+            return Depths(log_depth, jnp.full_like(log_depth, jnp.nan))
+        return self._review(x, cues, normals, log_depth)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import flax.linen as nn
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from sphere_normals.compiling import stored
@@ -70,6 +71,21 @@ class Context(nn.Module):
         tokens = nn.LayerNorm(name="norm")(x).reshape(len(x), -1, x.shape[-1])
         attention = nn.MultiHeadDotProductAttention(4, use_bias=False, out_kernel_init=SMALL, name="attention")
         return x + attention(tokens).reshape(x.shape)
+
+
+class Overview(nn.Module):
+    """A round trip through a still coarser grid, where it is cheap to weigh one part of the frame against another."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        _, height, width, channels = x.shape
+        coarse = Down(self.width, name="down")(jnp.pad(x, ((0, 0), (0, height % 2), (0, width % 2), (0, 0))))
+        for block in range(2):
+            coarse = Context(name=f"context{block}")(Residual(name=f"block{block}")(coarse))
+        change = nn.Dense(4 * channels, kernel_init=nn.initializers.zeros, name="up")(coarse)
+        return x + depth_to_space(change)[:, :height, :width]
 
 
 class MutualFusion(nn.Module):

@@ -12,7 +12,8 @@ from sphere_normals.frames.prediction import Prediction
 from sphere_normals.geometry.bands import Taps, in_bands, linear_taps, take_nearest
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.planes import invert
-from sphere_normals.geometry.pooling import mean_pool, pad_to_multiple, pool_inverse_depth
+from sphere_normals.geometry.pooling import enlarge_inverse_depth, mean_pool, pad_to_multiple, pool_inverse_depth
+from sphere_normals.geometry.sphere import face_camera
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.layers import Map
@@ -30,12 +31,32 @@ class _Inputs(NamedTuple):
     row: Float[Array, "1 h 1"]
 
 
+class _Outputs(NamedTuple):
+    """The images of a `Prediction`, or a band of them."""
+
+    normals: Float[Array, "b h w 3"]
+    depth: Map
+    confidence: Map
+    expected_error_deg: Map
+    measured: Map
+    expected_depth_error: Map
+
+
 def working_factor(pixels: int, config: NetworkConfig) -> int:
     """By how much a depth map of so many pixels is pooled."""
     return min(_FACTORS, key=lambda factor: abs(math.log(pixels / factor**2 / config.working_pixels)))
 
 
-def _shrunk(channel: Map, height: int, width: int) -> Map:
+def _fine_enough(inverse_depth: Map, camera: Camera, config: NetworkConfig) -> Map:
+    """A network with a backbone reads the picture at its own working size, however few pixels the depth has."""
+    if not config.has_backbone or 2 * inverse_depth[0].size >= config.working_pixels:
+        return inverse_depth
+    pixels = camera.height * camera.width
+    zoom = max(round(math.sqrt(config.working_pixels / pixels)), 1) / working_factor(pixels, config)
+    return enlarge_inverse_depth(inverse_depth, max(round(camera.height * zoom), 1), max(round(camera.width * zoom), 1))
+
+
+def _resized(channel: Map, height: int, width: int) -> Map:
     """Whole factors of 2 go first, since a resize's cost for each pixel grows with the picture's side."""
     while (
         channel.shape[1] >= 2 * height and channel.shape[2] >= 2 * width and not any(n % 2 for n in channel.shape[1:])
@@ -52,8 +73,29 @@ def _on_working_grid(
     padded_color = color.map(lambda channel: pad_to_multiple(channel, config.stride, "edge"))
     padded_camera = replace(camera, width=padded_depth.shape[2], height=padded_depth.shape[1])
     estimate: Any = RGBDNetwork(config).apply(params, padded_color.stack(), padded_depth, padded_camera)
-    surfels = Surfels(estimate.normals, invert(estimate.depth), estimate.expected_error, estimate.confidence)
+    surfels = Surfels(
+        estimate.normals,
+        invert(estimate.depth),
+        estimate.expected_error,
+        estimate.confidence,
+        estimate.relative_depth_error,
+    )
     return jax.tree.map(lambda image: image[:, : camera.height, : camera.width], surfels), estimate.doubtful_share
+
+
+def _outputs(fine: Surfels, sensed: Map) -> _Outputs:
+    """`sensed` is the sensor's inverse depth on the output grid."""
+    depth = invert(fine.inverse_depth)
+    # Pooling hides a lone wrong pixel from the network, but not from this comparison.
+    agreement = (2 - jnp.abs(sensed - fine.inverse_depth) / (0.05 * sensed + 1e-12)).clip(0, 1)
+    return _Outputs(
+        normals=fine.normal.stack(),
+        depth=depth,
+        confidence=jnp.where(sensed > 0, jnp.minimum(fine.confidence, agreement), 0),
+        expected_error_deg=jnp.degrees(fine.expected_error),
+        measured=sensed > 0,
+        expected_depth_error=fine.relative_depth_error * jnp.where(depth > 0, depth, jnp.inf),
+    )
 
 
 def predict(
@@ -64,29 +106,32 @@ def predict(
     camera: Camera,
 ) -> Prediction:
     """`color` is 0 to 255. `camera` has the batch axis and the output's size. Depth is finite, and 0 in holes."""
-    _, height, width = depth.shape
-    same_grid = (height, width) == (camera.height, camera.width)
+    same_grid = depth.shape[1:] == (camera.height, camera.width)
+    inverse_depth = _fine_enough(invert(depth), camera, config)
+    _, height, width = inverse_depth.shape
     factor = working_factor(height * width, config)
-    small_depth = pool_inverse_depth(invert(depth), factor)
+    small_depth = pool_inverse_depth(inverse_depth, factor)
     if color is None:
         small_color = Vec3(*[jnp.zeros_like(small_depth)] * 3)
     else:
-        small_color = (Vec3.of(color) / 255).map(lambda channel: mean_pool(_shrunk(channel, height, width), factor))
+        small_color = (Vec3.of(color) / 255).map(lambda channel: mean_pool(_resized(channel, height, width), factor))
 
     across, down = width / factor / camera.width, height / factor / camera.height
     working = camera.scaled(across, down, small_depth.shape[2], small_depth.shape[1])
     surfels, doubtful_share = _on_working_grid(params, config, small_color, small_depth, working)
     columns = linear_taps(camera.width, across, working.width)
 
-    def finish(coarse: Coarse, band: _Inputs, rows: tuple[Taps, Taps]) -> tuple[Array, ...]:
+    def finish(coarse: Coarse, band: _Inputs, rows: tuple[Taps, Taps]) -> _Outputs:
         sensed, guide = invert(band.depth), None if band.color is None else Vec3.of(band.color) / 255
         ray = camera.unproject(camera.pixels()[0], band.row[0])
-        fine = upsample(coarse, rows, columns, ray, guide, sensed if same_grid else None)
-        # Pooling hides a lone wrong pixel from the network, but not from this comparison.
-        agreement = (2 - jnp.abs(sensed - fine.inverse_depth) / (0.05 * sensed + 1e-12)).clip(0, 1)
-        confidence = jnp.where(sensed > 0, jnp.minimum(fine.confidence, agreement), 0)
-        return fine.normal.stack(), invert(fine.inverse_depth), confidence, jnp.degrees(fine.expected_error), sensed > 0
+        return _outputs(upsample(coarse, rows, columns, ray, guide, sensed if same_grid else None), sensed)
 
-    coarse = Coarse(surfels, surfels.plane(working.unproject(*working.pixels())), small_color)
     inputs = _Inputs(take_nearest(depth, camera.height, camera.width), color, camera.pixels()[1][None])
-    return Prediction._make((*in_bands(finish, coarse, inputs, down), doubtful_share))
+    if across == down == 1:
+        outputs = _outputs(
+            surfels._replace(normal=face_camera(surfels.normal, camera.rays().direction)), invert(inputs.depth)
+        )
+    else:
+        coarse = Coarse(surfels, surfels.plane(working.unproject(*working.pixels())), small_color)
+        outputs = in_bands(finish, coarse, inputs, down)
+    return Prediction(**outputs._asdict(), doubtful_share=doubtful_share)

@@ -1,6 +1,6 @@
 """The RGB-D network: two encoders, CGSA between them, and two decoders that guide each other."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -14,8 +14,10 @@ from sphere_normals.geometry.pooling import mean_pool
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.cues import Cues, color_cues, depth_cues
+from sphere_normals.models.dinov2 import PATCH, TAPS, WIDTH, DINOv2
 from sphere_normals.models.heads import DepthHead, Maps, NormalHead
-from sphere_normals.models.layers import Context, Down, Features, Map, MutualFusion, Residual, Up
+from sphere_normals.models.layers import Context, Down, Features, Map, MutualFusion, Overview, Residual, Up
+from sphere_normals.models.semantics import SemanticDecoder, Semantics, backbone_picture, resize_features
 
 _FIRST_CGSA_LEVEL = 2  # Stride 8: the search is quadratic in positions.
 _TRUSTED_CELL = 0.8  # A cell whose pixels have this mean confidence is trusted outright.
@@ -29,6 +31,8 @@ class Estimate(NamedTuple):
     confidence_logit: Map
     confidence: Map
     doubtful_share: Float[Array, "b"]  # Of the positions at CGSA's finest scale.
+    relative_depth_error: Map  # The expected one. NaN without `config.depth_error`.
+    color_normals: Vec3 | None  # From colour alone, at stride 2, if there is a backbone.
 
 
 def pool_confidence(confidence: Map, stride: int) -> Map:
@@ -62,7 +66,9 @@ class DepthEncoder(nn.Module):
         return logit, measured * jnp.clip(1.2 * nn.sigmoid(logit) - 0.1, 0, 1)
 
     @nn.compact
-    def __call__(self, cues: Cues, colors: list[Features]) -> tuple[list[Features], Map, Map]:
+    def __call__(
+        self, cues: Cues, colors: list[Features], semantics: Semantics | None
+    ) -> tuple[list[Features], Map, Map]:
         levels: list[Features] = []
         for level, (width, color) in enumerate(zip(self.config.widths, colors, strict=True)):
             x = nn.Dense(width, name=f"color{level}")(color)
@@ -70,12 +76,17 @@ class DepthEncoder(nn.Module):
                 x += Down(width, name=f"down{level}")(levels[-1])
             if level < len(cues.features):
                 x += nn.Dense(width, name=f"cues{level}")(cues.features[level])
+            if semantics:
+                x += nn.Dense(width, kernel_init=nn.initializers.zeros, name=f"semantics{level}")(
+                    semantics.levels[level]
+                )
             if level == _FIRST_CGSA_LEVEL:
                 logit, confidence = self._confidence(levels, cues.measured)
             if level >= _FIRST_CGSA_LEVEL and self.config.cgsa:
                 # Among patches that look alike the nearer is likelier to lie on the same surface.
                 place = stack_last([mean_pool(part, 2 << level) for part in cues.rays.direction.parts[:2]])
-                keys = jnp.concatenate([nn.standardize(color), 30 * place], -1)
+                looks = resize_features(semantics.keys, x) if semantics else color
+                keys = jnp.concatenate([nn.standardize(looks), 30 * place], -1)
                 repaired = cgsa(keys, x, pool_confidence(confidence, 2 << level)[..., None])
                 x += nn.Dense(width, use_bias=False, name=f"repair{level}")(repaired - x)
             for block in range(self.config.blocks[level]):
@@ -90,6 +101,8 @@ class Decoders(nn.Module):
     @nn.compact
     def __call__(self, levels: list[Features]) -> tuple[Features, Features]:
         normal = Context(name="context")(levels[-1])
+        if self.config.overview_width:
+            normal = Overview(self.config.overview_width, name="overview")(normal)
         depth = nn.Dense(self.config.depth_widths[-1], name="depth_start")(normal)
         for level, skip in reversed(list(enumerate(levels))):
             if level < len(levels) - 1:
@@ -112,13 +125,36 @@ class RGBDNetwork(nn.Module):
 
     @nn.compact
     def __call__(self, color: Float[Array, "b h w 3"], inverse_depth: Map, camera: Camera) -> Estimate:
-        """`color` is 0 to 1, `inverse_depth` is 0 in holes, and `camera` has the batch axis."""
-        cues = depth_cues(inverse_depth, camera)
+        """`color` is 0 to 1, `inverse_depth` is 0 in holes, and `camera` has the batch axis.
+
+        DINOv2's parameters are the collection "backbone", which is never trained and never stored with ours.
+        """
+        config, cues = self.config, depth_cues(inverse_depth, camera)
         cues = cues._replace(features=[features.astype(self.dtype) for features in cues.features])
-        colors = ColorEncoder(self.config.color_widths, name="color_encoder")(color_cues(color).astype(self.dtype))
-        levels, logit, confidence = DepthEncoder(self.config, name="depth_encoder")(cues, colors)
-        normal_features, depth_features = Decoders(self.config, name="decoders")(levels)
-        normals = NormalHead(self.config.head, self.config.refine, name="normal_head")(normal_features, colors[0], cues)
-        depth = cues.scale * jnp.exp(DepthHead(name="depth_head")(depth_features, cues, normals))
-        doubtful = (pool_confidence(confidence, 2 << _FIRST_CGSA_LEVEL) < 1).mean((1, 2))
-        return Estimate(normals.final, normals.direct, depth, normals.expected_error, logit, confidence, doubtful)
+        colors = ColorEncoder(config.color_widths, name="color_encoder")(color_cues(color).astype(self.dtype))
+        semantics = None
+        if config.has_backbone:
+            semantics = SemanticDecoder(config.semantic_widths, name="semantics")(self._taps(color), colors, camera)
+        levels, logit, confidence = DepthEncoder(config, name="depth_encoder")(cues, colors, semantics)
+        normal_features, depth_features = Decoders(config, name="decoders")(levels)
+        normals = NormalHead(config.head, config.refine, name="normal_head")(normal_features, colors[0], cues)
+        depths = DepthHead(config.depth_error, name="depth_head")(depth_features, cues, normals)
+        return Estimate(
+            normals=normals.final,
+            direct_normals=normals.direct,
+            depth=cues.scale * jnp.exp(depths.log_depth),
+            expected_error=normals.expected_error,
+            confidence_logit=logit,
+            confidence=confidence,
+            doubtful_share=(pool_confidence(confidence, 2 << _FIRST_CGSA_LEVEL) < 1).mean((1, 2)),
+            relative_depth_error=depths.expected_error,
+            color_normals=semantics.normals if semantics else None,
+        )
+
+    def _taps(self, color: Float[Array, "b h w 3"]) -> list[Features]:
+        picture = backbone_picture(color)
+        if self.is_initializing():  # Only their shape is needed.
+            batch, height, width, _ = picture.shape
+            return [jnp.zeros((batch, height // PATCH, width // PATCH, WIDTH), self.dtype)] * len(TAPS)
+        taps: Any = DINOv2(parent=None).apply({"params": self.variables["backbone"]}, picture)
+        return taps

@@ -22,6 +22,7 @@ class Surfels(NamedTuple):
     inverse_depth: Map
     expected_error: Map
     confidence: Map
+    relative_depth_error: Map
 
     def plane(self, ray: Vec3) -> Vec3:
         """Its product with any ray is the plane's inverse depth along that ray."""

@@ -20,7 +20,7 @@ def compare(
     data: Path, weights: Path | None = None, frame: int = 0, normal_loss: Literal["tempered", "paper"] = "tempered"
 ) -> None:
     """Prints the relative differences on one frame of a data set or a labelled frame folder, cut to 256x192."""
-    loaded, frames = load_weights(weights or BUNDLED), open_frames(data)
+    loaded, frames = load_weights(weights or BUNDLED["fast"]), open_frames(data)
     example = cut_example(frames[frame % len(frames)], Cut(loaded.config.working_pixels, 192, 256), None)
     example = example._replace(camera=replace(example.camera, distortion=None))
     for name, difference in cross_check(loaded, jax.tree.map(lambda image: image[None], example), normal_loss).items():

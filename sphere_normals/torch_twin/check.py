@@ -32,7 +32,7 @@ def cross_check(weights: Weights, batch: Example, normal_loss: str = "tempered")
 
     def our_loss(params: Any, batch: Any) -> tuple[jax.Array, Any]:
         estimate: Any = RGBDNetwork(config).apply(params, batch.color / 255, invert(batch.depth), batch.camera)
-        return sum(rgbd_terms(estimate, batch, config.head, normal_loss).values(), jax.numpy.zeros(())), estimate
+        return sum(rgbd_terms(estimate, batch, config, normal_loss).values(), jax.numpy.zeros(())), estimate
 
     with jax.default_matmul_precision("highest"):
         (total, ours), our_gradients = jax.jit(jax.value_and_grad(our_loss, has_aux=True))(weights.params, batch)

@@ -12,7 +12,7 @@ from sphere_normals.synthetic.config import RenderConfig
 @dataclass(frozen=True)
 class TrainConfig:
     network: AnyNetworkConfig = NetworkConfig()
-    render: RenderConfig = RenderConfig("training", 320, 240, views=4, halls=0.3)
+    render: RenderConfig = RenderConfig("training", 320, 240, views=4, halls=0.3, close_ups=0.3, any_roll=0.2)
     data: Path | None = None
     """A data set from data_prep or a labelled frame folder, instead of rendered rooms."""
     split: str | None = None
@@ -38,10 +38,14 @@ class TrainConfig:
     crop: int = 192
     """The side of an example, in pixels. With 0, examples have the renderer's width and height."""
     rooms: int = 4000
-    """On a CPU, how many rooms to render once and reuse. With 0, and on accelerators, every example is a new room."""
+    """On a CPU, how many rooms to render once and reuse. With 0, rooms are rendered as on accelerators."""
+    examples_a_room: int = 1
+    """On accelerators, how many examples each new room gives, through other cameras."""
     seed: int = 0
     start_from: Path | None = None
-    """Weights to go on from, or the word bundled. Their example count carries over, and no room's example repeats."""
+    """Weights to go on from: a file, fast or sharp. Parts that they lack start anew, and no example repeats."""
+    backbone: Path | None = None
+    """For sharp: a folder with DINOv2-small's model.safetensors, instead of the download."""
     imagenet: str | None = None
     """Else, for a VGG of full size: ImageNet weights to start from, as a Hugging Face name or a folder."""
     save_every: int = 500
@@ -49,7 +53,7 @@ class TrainConfig:
     validation_examples: int = 32
 
     def __post_init__(self) -> None:
-        for name in ("steps", "batch_size", "save_every"):
+        for name in ("steps", "batch_size", "examples_a_room", "save_every"):
             require_range(name, getattr(self, name), 1, 10**8)
         for name in ("decay_steps", "drop_every", "warmup_steps", "rooms", "seed", "learning_rate", "weight_decay"):
             require_range(name, getattr(self, name), 0, 2**31 - 1)

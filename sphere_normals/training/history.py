@@ -10,10 +10,10 @@ from sphere_normals.io.files import as_json, read_json, reading, write_json
 from sphere_normals.models.config import network_config
 from sphere_normals.training.config import TrainConfig
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _SCHEDULE = ("steps", "decay_steps", "learning_rate", "precision")  # May change from one stretch to the next.
 _BOOKKEEPING = ("save_every", "validation_examples")  # Change no parameter.
-_PLACES = ("start_from", "imagenet", "validation_data")
+_PLACES = ("start_from", "imagenet", "backbone", "validation_data")
 
 type Settings = dict[str, Any]
 

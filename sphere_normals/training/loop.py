@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,10 +21,11 @@ from sphere_normals.errors import InputError
 from sphere_normals.inference.migrations import migrated
 from sphere_normals.io import remote
 from sphere_normals.io.progress import progress_bar
+from sphere_normals.models.config import NetworkConfig
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.history import settings_of
 from sphere_normals.training.log import Log, headline, means_of
-from sphere_normals.training.run_folder import WEIGHTS, Opened, Request, RunFolder, open_run
+from sphere_normals.training.run_folder import WEIGHTS, Opened, Request, RunFolder, began_without_depth_error, open_run
 from sphere_normals.training.start import starting_weights
 from sphere_normals.training.step import REPLICATED, State, Trainer, from_hosts, initial_state
 from sphere_normals.training.stream import Batch, check_frames, frame_stream, room_streams
@@ -67,7 +69,7 @@ def _streams(
 ) -> tuple[Iterator[Batch], list[Batch]]:
     """Training batches from `step` on, and those of every validation."""
     if frames is None:
-        training, validation = room_streams(config, mesh, cache, earlier + step * config.batch_size)
+        training, validation = room_streams(config, mesh, cache, earlier, step)
     else:
         training, validation = frame_stream(config, mesh, frames, config.seed, step), None
     held_out = config.validation_data or (frames and "validation" in frames.splits and config.data)
@@ -160,11 +162,20 @@ def _run_steps(
     return step
 
 
+def _as_begun(config: TrainConfig, run_dir: Path) -> TrainConfig:
+    """A run goes on with the network that it began with, though the preset has since gained a head."""
+    is_older = _on_any_process(jax.process_index() == 0 and began_without_depth_error(run_dir))
+    if is_older and isinstance(config.network, NetworkConfig):
+        return replace(config, network=replace(config.network, depth_error=False))
+    return config
+
+
 def train(config: TrainConfig, run_dir: Path, cache_dir: Path | None = None) -> Outcome:
     """Trains on every device of every process up to `config.steps`, resuming the run in `run_dir`."""
     mesh = Mesh(np.array(jax.devices()), ("data",))
     if config.batch_size % mesh.size:
         raise InputError(f"a batch of {config.batch_size} cannot be shared among {mesh.size} devices")
+    config = _as_begun(config, run_dir)
     frames = open_frames(config.data, config.split) if config.data else None
     if frames:
         check_frames(config, frames)

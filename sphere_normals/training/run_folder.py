@@ -111,6 +111,14 @@ def _open(path: Path, name: object, request: Request, fresh: State, bucket: Buck
     return Opened(RunFolder(path, request, history, weights_step, checkpoints, bucket), step, state, damaged)
 
 
+def began_without_depth_error(run_dir: Path) -> bool:
+    """As runs of formats 1 and 2 did. Whatever is wrong with the folder is left for `open_run` to say."""
+    with contextlib.suppress(InputError, OSError, KeyError):
+        network = read_history(remote.address(run_dir) / _HISTORY).stretches[-1].settings["network"]
+        return "task" not in network and not network.get("depth_error")
+    return False
+
+
 @contextlib.contextmanager
 def open_run(run_dir: Path, request: Request, fresh: State) -> Iterator[Opened]:
     """Locks a new or empty folder, or one that holds the same run, and refuses any other.

@@ -1,5 +1,6 @@
 """The weights that a run starts from: fresh ones, an earlier run's, or ImageNet's."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,13 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError, safe_open
 
 from sphere_normals.errors import InputError
-from sphere_normals.inference.weights import BUNDLED, Leg, Weights, load_weights
+from sphere_normals.inference.weights import Leg, Weights, load_weights
 from sphere_normals.io.files import reading
-from sphere_normals.models.config import ColorNetworkConfig
+from sphere_normals.models.config import ColorNetworkConfig, NetworkConfig
 from sphere_normals.models.initial import initial_params
 from sphere_normals.training.config import TrainConfig
 
+_OPTIONAL_PARTS = ("depth_error", "semantic_widths", "overview_width", "cgsa", "working_pixels")
 _VGG_LAYERS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # PyTorch's numbers, stage by stage.
 _NAMES = {"params/fc6": "pre_logits.fc1", "params/fc7": "pre_logits.fc2"} | {
     f"params/trunk/stage{stage}/conv{index}": f"features.{number}"
@@ -50,12 +52,24 @@ def with_imagenet(params: Any, source: str) -> Any:
     return unflatten_dict(flat, sep="/")
 
 
+def _grown(weights: Weights, config: TrainConfig) -> Weights:
+    """The run's network with the parameters of `weights`. Parts that those lack are new, and change nothing yet."""
+    network = config.network
+    if isinstance(network, NetworkConfig) and isinstance(weights.config, NetworkConfig):
+        optional = {name: getattr(network, name) for name in _OPTIONAL_PARTS}
+        if replace(weights.config, **optional) == network:
+            fresh = flatten_dict(initial_params(jax.random.key(config.seed), network))
+            stored = flatten_dict(weights.params)
+            if all(stored[path].shape == fresh[path].shape for path in stored.keys() & fresh.keys()):
+                params = unflatten_dict({path: stored.get(path, value) for path, value in fresh.items()})
+                return replace(weights, params=params, config=network)
+    raise InputError(f"{config.start_from}: these weights are for another network, {weights.config}")
+
+
 def starting_weights(config: TrainConfig) -> Weights:
     if config.start_from:
-        weights = load_weights(BUNDLED if config.start_from == Path("bundled") else config.start_from)
-        if weights.config != config.network:
-            raise InputError(f"{config.start_from}: these weights are for another network, {weights.config}")
-        return weights
+        weights = load_weights(config.start_from)
+        return weights if weights.config == config.network else _grown(weights, config)
     params = initial_params(jax.random.key(config.seed), config.network)
     if not config.imagenet:
         return Weights(params, config.network)

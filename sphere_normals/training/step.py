@@ -13,6 +13,7 @@ from jaxtyping import UInt8
 
 from sphere_normals.compiling import FOR_TRAINING
 from sphere_normals.frames.example import Example
+from sphere_normals.inference.backbone import frozen_variables
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.optimizers import make_optimizer
 from sphere_normals.training.tasks import Figures, Report, make_task
@@ -48,11 +49,14 @@ class Trainer:
     """
 
     def __init__(self, config: TrainConfig, mesh: Mesh) -> None:
+        self._frozen = from_hosts(frozen_variables(config.network, config.backbone), mesh, REPLICATED)
         task, optimizer = make_task(config), make_optimizer(config)
         on_each_device = functools.partial(jax.shard_map, mesh=mesh, in_specs=(REPLICATED, SHARDED), check_vma=False)
 
-        def differentiate(params: Any, part: Example) -> tuple[Any, Report]:
-            return jax.tree.map(lambda value: value[None], jax.grad(task, has_aux=True)(params, part))
+        def differentiate(variables: tuple[Any, Any], part: Example) -> tuple[Any, Report]:
+            params, frozen = variables
+            outcome = jax.grad(lambda params: task(params | frozen, part), has_aux=True)(params)
+            return jax.tree.map(lambda value: value[None], outcome)
 
         def update(state: State, parts: list[tuple[Any, Figures]]) -> tuple[State, Figures]:
             gradients, figures = _mean(parts)
@@ -65,7 +69,7 @@ class Trainer:
         self._pool = jax.jit(jax.shard_map(_mean, mesh=mesh, in_specs=SHARDED, out_specs=REPLICATED))
 
     def step(self, state: State, batch: Sequence[Example]) -> tuple[State, Figures]:
-        parts = [self._differentiate(state.params, part) for part in batch]
+        parts = [self._differentiate((state.params, self._frozen), part) for part in batch]
         return self._update(state, [(gradients, report.figures) for gradients, report in parts])
 
     def score(self, params: Any, batch: Sequence[Example]) -> tuple[Figures, list[UInt8[np.ndarray, "h w 3"]]]:
@@ -73,6 +77,6 @@ class Trainer:
 
         The gradients are thrown away: on the few batches of a validation, that costs less than another compilation.
         """
-        reports = [self._differentiate(params, part)[1] for part in batch]
+        reports = [self._differentiate((params, self._frozen), part)[1] for part in batch]
         pictures = [np.asarray(report.picture.addressable_data(0))[0] for report in reports]
         return jax.device_get(self._pool([report.figures for report in reports])), pictures

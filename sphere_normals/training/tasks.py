@@ -12,9 +12,11 @@ from jaxtyping import Array, Bool, Float, UInt8
 from sphere_normals import losses
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
+from sphere_normals.geometry.pooling import mean_pool
 from sphere_normals.geometry.sphere import angles_from_vector, angular_distance, fixed_chart, ray_chart
 from sphere_normals.geometry.vector import Vec3
-from sphere_normals.models.config import ColorNetworkConfig
+from sphere_normals.losses import SHARES
+from sphere_normals.models.config import ColorNetworkConfig, NetworkConfig
 from sphere_normals.models.layers import Map
 from sphere_normals.models.rgbd import Estimate, RGBDNetwork
 from sphere_normals.models.vgg import color_network
@@ -73,7 +75,16 @@ def _paper_loss(head: str, direct: Vec3, target: Vec3, ray: Vec3) -> Map:
     return losses.wrapped_angle_loss(*(angles_from_vector(chart.inward(normal)) for normal in (direct, target)))
 
 
-def rgbd_terms(estimate: Estimate, batch: Any, head: str, normal_loss: str) -> dict[str, Scalar]:
+def _color_only_loss(normals: Vec3, target: Vec3, known: Bool[Array, "b h w"], color: Array) -> Scalar:
+    """Without it, the joint loss is met by copying the depth, and colour is hardly learned."""
+    half_target = target.map(lambda part: mean_pool(part, 2))
+    shown = color.max((1, 2, 3)) > 0
+    return losses.pixel_mean(
+        angular_distance(normals, half_target), (mean_pool(known * 1.0, 2) == 1) & shown[:, None, None]
+    )
+
+
+def rgbd_terms(estimate: Estimate, batch: Any, config: NetworkConfig, normal_loss: str) -> dict[str, Scalar]:
     """The RGB-D network's weighted losses, each a mean over every pixel of the batch."""
     target, known = _target_normals(batch)
     measured, has_depth = batch.depth > 0, batch.target_depth > 0
@@ -81,29 +92,42 @@ def rgbd_terms(estimate: Estimate, batch: Any, head: str, normal_loss: str) -> d
     depth, target_depth = jnp.where(scaled, estimate.depth, 1), jnp.where(has_depth, batch.target_depth, 1)
     angle = angular_distance(estimate.normals, target)
     if normal_loss == "paper":
-        normal = {"normal": _paper_loss(head, estimate.normals, target, batch.camera.rays().direction)}
+        normal = {"normal": _paper_loss(config.head, estimate.normals, target, batch.camera.rays().direction)}
     else:
         direct = angular_distance(estimate.direct_normals, target)
         normal = {
             "normal": losses.tempered_angle_loss(angle, estimate.expected_error),
-            "direct": 0.15 * losses.tempered_angle_loss(direct, estimate.expected_error),
+            "direct": SHARES.direct * losses.tempered_angle_loss(direct, estimate.expected_error),
         }
     errors = {name: jnp.where(known, values, 0) for name, values in normal.items()}
-    errors["depth"] = jnp.where(scaled, losses.depth_loss(depth, target_depth) * jnp.where(measured, 0.4, 0.8), 0)
-    weight = 1.0 if normal_loss == "paper" else losses.example_weight(errors["normal"] + errors["depth"])
+    depth_share = jnp.where(measured, SHARES.measured_depth, SHARES.hole_depth)
+    errors["depth"] = jnp.where(scaled, losses.depth_loss(depth, target_depth) * depth_share, 0)
+    weight: Any = 1.0
+    if normal_loss != "paper":
+        misled = measured & has_depth & (jnp.abs(batch.depth / target_depth - 1) > losses.MISLEADING)
+        weight = losses.example_weight(errors["normal"] + errors["depth"]) * jnp.where(misled, SHARES.misled, 1)
+    terms = {name: (weight * values).mean() for name, values in errors.items()}
+
     trust = losses.confidence_loss(estimate.confidence_logit, batch.depth, target_depth)
-    return {name: (weight * values).mean() for name, values in errors.items()} | {
-        "calibration": 0.05 * losses.pixel_mean(losses.calibration_loss(angle, estimate.expected_error), known),
-        "confidence": 0.1 * losses.pixel_mean(trust, has_depth & measured),
-    }
+    terms["confidence"] = SHARES.confidence * losses.pixel_mean(trust, has_depth & measured)
+    honesty = losses.calibration_loss(angle, estimate.expected_error)
+    terms["calibration"] = SHARES.calibration * losses.pixel_mean(honesty, known)
+    if config.depth_error:
+        honesty = losses.depth_calibration_loss(
+            jnp.abs(target_depth / depth - 1).clip(0, 1), estimate.relative_depth_error
+        )
+        terms["depth_calibration"] = SHARES.depth_calibration * losses.pixel_mean(honesty, scaled)
+    if estimate.color_normals is not None:
+        terms["color_only"] = SHARES.color_only * _color_only_loss(estimate.color_normals, target, known, batch.color)
+    return terms
 
 
 def _rgbd(network: RGBDNetwork, normal_loss: str, params: Any, batch: Any) -> tuple[Scalar, Report]:
     estimate: Any = network.apply(params, batch.color / 255, invert(batch.depth), batch.camera)
-    scores = {"doubtful": jnp.stack([estimate.doubtful_share.mean(), 1.0])}
-    return _report_normals(
-        rgbd_terms(estimate, batch, network.config.head, normal_loss), scores, estimate.normals, batch
-    )
+    scaled = (batch.target_depth > 0) & (estimate.depth > 0)
+    off_mm = 1000 * jnp.abs(jax.lax.stop_gradient(estimate.depth) - batch.target_depth)
+    scores = {"doubtful": jnp.stack([estimate.doubtful_share.mean(), 1.0]), "depth_mm": _mean_where(off_mm, scaled)}
+    return _report_normals(rgbd_terms(estimate, batch, network.config, normal_loss), scores, estimate.normals, batch)
 
 
 def _normals(normals: Vec3, batch: Any) -> tuple[Scalar, Report]:

@@ -11,11 +11,11 @@ from sphere_normals.training.presets import PRESETS
 
 @pytest.fixture(scope="module")
 def bundled():
-    return weights.load_weights(weights.BUNDLED)
+    return weights.load_weights(weights.BUNDLED["fast"])
 
 
 def test_the_bundled_weights_are_small_and_say_what_they_learned_from(bundled):
-    assert weights.BUNDLED.stat().st_size <= 10_000_000
+    assert weights.BUNDLED["fast"].stat().st_size <= 10_000_000
     assert bundled.config == PRESETS["fast"][1].network
     assert bundled.examples > 0 and all("simulated by sphere-normals" in leg.data for leg in bundled.legs)
 
@@ -44,10 +44,10 @@ def test_loading_is_strict(bundled, tmp_path):
 
 def test_cut_foreign_and_newer_files_are_refused(tmp_path):
     files = {
-        "cannot be read": weights.BUNDLED.read_bytes()[:-100],
+        "cannot be read": weights.BUNDLED["fast"].read_bytes()[:-100],
         "not a sphere-normals": safetensors.numpy.save({"x": np.zeros(1)}),
-        "format 3 need a newer": safetensors.numpy.save(
-            {"x": np.zeros(1)}, {"sphere-normals": '{"format_version": 3}'}
+        "format 4 need a newer": safetensors.numpy.save(
+            {"x": np.zeros(1)}, {"sphere-normals": '{"format_version": 4}'}
         ),
     }
     for message, content in files.items():

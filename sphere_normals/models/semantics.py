@@ -1,0 +1,64 @@
+"""From DINOv2's tokens and the colour encoder's edges to features of shape, at every stride. No depth comes in."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from sphere_normals.compiling import stack_last
+from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.vector import Vec3
+from sphere_normals.models.dinov2 import PATCH
+from sphere_normals.models.heads import Maps, normal_about_ray
+from sphere_normals.models.layers import Context, Features, Residual, Up
+
+_TOKEN_PITCH = 20  # Pixels of the working grid to a token: 768 tokens at 640x480, which two cores can afford.
+_KEY_GROUP = 4  # Channels that are summed into one of CGSA's keys. Distances hardly change, and cost a quarter.
+
+
+class Semantics(NamedTuple):
+    levels: list[Features]  # At strides 2, 4, 8 and 16.
+    keys: Features  # For CGSA, on the tokens' grid.
+    normals: Vec3  # From colour alone, at stride 2.
+
+
+def resize_features(x: Features, like: Features) -> Features:
+    return jax.image.resize(x, (*like.shape[:3], x.shape[-1]), "linear", precision=None)
+
+
+def backbone_picture(color: Float[Array, "b h w 3"]) -> Float[Array, "b 14*rows 14*columns 3"]:
+    """A picture on the working grid, at the size at which the backbone reads it."""
+    size = (len(color), *(PATCH * max(round(side / _TOKEN_PITCH), 1) for side in color.shape[1:3]))
+    return Vec3.of(color).map(lambda channel: jax.image.resize(channel, size, "linear", precision=None)).stack()
+
+
+class SemanticDecoder(nn.Module):
+    """Tokens say what a thing is and how it lies. The colour encoder's features then place its edges."""
+
+    widths: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, taps: list[Features], colors: list[Features], camera: Camera) -> Semantics:
+        batch, rows, columns, _ = taps[0].shape
+        ray = camera.resized(columns, rows).rays().direction
+        tokens = jnp.concatenate(taps, -1)
+        x = nn.Dense(self.widths[3], name="tokens")(tokens)
+        x += nn.Dense(self.widths[3], name="rays")(stack_last([2 * ray.x, 2 * ray.y]).astype(x.dtype))
+        x = Residual(name="first")(x)
+        x = Residual(name="second")(Context(name="context")(x))
+
+        levels = [resize_features(x, colors[3])]
+        # A token holds more than its own grid can show, so it is unfolded before it is resampled.
+        x = Up(self.widths[2], name="up2")(x) + Up(self.widths[2], name="unfold")(jnp.concatenate(taps[:2], -1))
+        x = resize_features(x, colors[2])
+        for level in (2, 1):
+            x = Residual(name=f"block{level}")(x + nn.Dense(self.widths[level], name=f"color{level}")(colors[level]))
+            levels.insert(0, x)
+            x = Up(self.widths[level - 1], name=f"up{level - 1}")(x)
+
+        half_ray = camera.resized(camera.width // 2, camera.height // 2).rays().direction
+        azimuth, elevation = Maps(2, name="normals")(levels[0])
+        keys = taps[-1].reshape(batch, rows, columns, _KEY_GROUP, -1).sum(3)
+        return Semantics([x, *levels], keys, normal_about_ray(azimuth, elevation, half_ray))
