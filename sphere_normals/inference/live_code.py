@@ -19,6 +19,8 @@ import numpy as np
 _PACKAGE = str(Path(__file__).parents[1])
 # Their versions vouch for what libraries do inside, so the walk stops at the first function of theirs.
 _LIBRARIES = (sysconfig.get_path("stdlib"), str(Path(jax.__file__).parents[1]), "<frozen")
+# A predictor's class leads to these, which never run inside a trace, and through them to state that changes.
+_PLUMBING = tuple(str(Path(__file__).with_name(name)) for name in ("traces.py", "weights.py"))
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, Enum, Path, np.generic, np.dtype)
 
 
@@ -32,9 +34,13 @@ def _names_in(code: CodeType) -> frozenset[str]:
     return frozenset(code.co_names).union(*inner)
 
 
+def _is_taken_on_trust(file: str) -> bool:
+    return file in _PLUMBING if file.startswith(_PACKAGE) else file.startswith(_LIBRARIES)
+
+
 def _uses_of_function(function: FunctionType) -> Iterator[_Use]:
     code = function.__code__
-    if code.co_filename.startswith(_LIBRARIES) and not code.co_filename.startswith(_PACKAGE):
+    if _is_taken_on_trust(code.co_filename):
         yield _Use(f"{function.__module__}.{code.co_qualname}")
         return
     yield _Use((code, function.__defaults__, function.__kwdefaults__))
@@ -69,6 +75,8 @@ def _parts(value: Any, names: frozenset[str]) -> Iterator[bytes | _Use]:
     match value:
         case _ if isinstance(value, _PLAIN):
             yield repr(value).encode()
+        case jax.core.Tracer():  # Left over from an earlier trace. It has no value that could enter this one.
+            yield repr(value.aval).encode()
         case np.ndarray() | jax.Array():
             yield pickle.dumps(value)
         case tuple() | list():

@@ -44,6 +44,12 @@ def test_each_patch_of_the_pipeline_is_another_program(predictor, monkeypatch, o
     assert len(set(digests)) == 3 and live_digest(predictor.apply) == digests[0]
 
 
+def test_a_spy_may_hold_the_tracers_that_it_saw():
+    seen = []
+    jax.eval_shape(spy := lambda x: seen.append(x), 1.0)
+    assert live_digest(spy) == live_digest(spy) != live_digest(scaled)
+
+
 def test_another_process_has_the_same_digest(predictor):
     """Else no trace would ever be found again."""
     script = (
