@@ -3,7 +3,7 @@
 import signal
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from tyro.conf import AvoidSubcommands, OmitArgPrefixes, arg
 
@@ -20,6 +20,14 @@ _HEADLINES = {
     "segmentation": "mean IoU {mean_iou:.1f}%, accuracy {accuracy:.1f}%",
     "boundaries": "ODS {ods:.3f}, OIS {ois:.3f}, AP {ap:.3f}",
 }
+_EXPECTATIONS = {"normals": "; expected mean {:.2f}", "depth": "; expected mean {:.4f}"}
+
+
+def _headline(section: str, scores: dict[str, Any]) -> str:
+    expected = scores.get("mean_expected_error")
+    return _HEADLINES[section].format_map(scores) + (
+        "" if expected is None else _EXPECTATIONS[section].format(expected)
+    )
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,7 @@ class Evaluate:
         for run in filter(None, (results, results.get("against"))):
             print(f"{run['method']}, on {results['frames']} frames:")
             for section in filter(run.__contains__, _HEADLINES):
-                print(f"  {section}: {_HEADLINES[section].format_map(run[section])}")
+                print(f"  {section}: {_headline(section, run[section])}")
         for note in results["notes"]:
             print(f"note: {note}")
         print(f"open {self.out / 'report.html'}")

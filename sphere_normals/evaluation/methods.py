@@ -22,7 +22,7 @@ from sphere_normals.io.checks import is_same_view
 from sphere_normals.outputs.results import SavedResults, stated_convention
 from sphere_normals.synthetic.labels import CLASSES
 
-_SCORED = ("normals", "segmentation", "boundaries", "depth", "expected_error_deg")
+_SCORED = ("normals", "segmentation", "boundaries", "depth", "expected_error_deg", "expected_depth_error")
 
 
 class Method(NamedTuple):

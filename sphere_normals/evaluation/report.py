@@ -18,6 +18,7 @@ from sphere_normals.outputs import pictures
 from sphere_normals.synthetic.labels import boundaries
 
 _REGIONS = ("measured", "holes", "foreground", "background")
+_EXPECTED = "mean_expected_error"
 _COLUMNS = {  # Each score's heading and format.
     "normals": {key: (title, "{:.2f}°") for key, title in (("mean", "Mean"), ("median", "Median"), ("rmse", "RMSE"))}
     | {f"under_{limit}": (f"< {limit}°", "{:.1f}%") for limit in ("11.25", "22.5", "30")},
@@ -52,12 +53,16 @@ def _embedded(content: bytes, kind: str = "png") -> str:
 
 def _table(title: str, section: str, runs: charts.Runs, per_image: bool = False) -> Table:
     columns, rows = _COLUMNS[section], []
+    if not per_image and any(_EXPECTED in run for run in runs.values()):
+        mean = {"mean": columns["mean"], _EXPECTED: ("Expected", columns["mean"][1])}
+        columns = mean | columns  # Beside the mean that it should match.
     for region in ("all", *_REGIONS):
         for label, run in runs.items():
             if (scores := run if region == "all" else run.get(region)) is not None:
                 scores = scores["per_image"] if per_image else scores
                 name = f"{region}, {label}" if len(runs) > 1 else region
-                rows.append([name, *(form.format(scores[key]) for key, (_, form) in columns.items())])
+                cells = (form.format(scores[key]) if key in scores else "" for key, (_, form) in columns.items())
+                rows.append([name, *cells])
     return Table(title, ["Pixels", *(heading for heading, _ in columns.values())], rows)
 
 

@@ -42,19 +42,43 @@ def _regions(known: np.ndarray, example: Any) -> dict[str, np.ndarray]:
     return {name: mask for name, mask in masks.items() if mask.any()}
 
 
-def _region_sums(tallies: tuple[Tally, ...], score: Callable[..., Scores]) -> Sums:
-    return {"tallies": dict(enumerate(tallies)), "images": 1, "per_image": score(*tallies)}
+def _region_sums(tallies: tuple[Tally, ...], score: Callable[..., Scores], expected: np.ndarray | None) -> Sums:
+    """`expected` are the method's own estimates of those pixels' errors, if it gives any."""
+    sums = {"tallies": dict(enumerate(tallies)), "images": 1, "per_image": score(*tallies)}
+    if expected is not None and (finite := expected[np.isfinite(expected)]).size:
+        sums["expected"] = np.array([finite.sum(dtype=float), finite.size])
+    return sums
+
+
+def _one_regions_scores(sums: Sums, score: Callable[..., Scores]) -> dict[str, Any]:
+    scores: dict[str, Any] = score(*sums["tallies"].values())
+    if "expected" in sums:
+        total, count = sums["expected"].tolist()
+        scores["mean_expected_error"] = total / count
+    per_image = {key: total / sums["images"] for key, total in sums["per_image"].items()}
+    return scores | {"pixels": sums["tallies"][0].size, "images": sums["images"], "per_image": per_image}
 
 
 def _region_scores(regions: Sums, score: Callable[..., Scores]) -> dict[str, Any]:
     """The scores of all pixels stand at the top, and each other region's under its name."""
-    scores = {
-        name: score(*sums["tallies"].values())
-        | {"pixels": sums["tallies"][0].size, "images": sums["images"]}
-        | {"per_image": {key: total / sums["images"] for key, total in sums["per_image"].items()}}
-        for name, sums in regions.items()
-    }
+    scores = {name: _one_regions_scores(sums, score) for name, sums in regions.items()}
     return {"pooling": "pixels; under per_image, the mean of each image's score"} | scores.pop("all") | scores
+
+
+def _within(answer: Maps, key: str, mask: np.ndarray) -> np.ndarray | None:
+    return answer[key][mask] if key in answer else None
+
+
+def _depth_sums(example: Any, answer: Maps) -> Sums:
+    return {
+        name: _region_sums(
+            metrics.depth_tallies(answer["depth"][mask], example.target_depth[mask]),
+            metrics.depth_scores,
+            _within(answer, "expected_depth_error", mask),
+        )
+        for name, mask in _regions(example.target_depth > 0, example).items()
+        if name in ("all", "measured", "holes")
+    }
 
 
 def _score_normals(example: Any, answer: Maps) -> Scored:
@@ -63,7 +87,11 @@ def _score_normals(example: Any, answer: Maps) -> Scored:
         is_known(example.target_normals),
     )
     regions = {
-        name: _region_sums((Tally.of(angles[mask], metrics.ANGLES_DEG),), metrics.normal_scores)
+        name: _region_sums(
+            (Tally.of(angles[mask], metrics.ANGLES_DEG),),
+            metrics.normal_scores,
+            _within(answer, "expected_error_deg", mask),
+        )
         for name, mask in _regions(known, example).items()
     }
     if not regions:
@@ -77,16 +105,8 @@ def _score_normals(example: Any, answer: Maps) -> Scored:
     row = regions["all"]["per_image"] | {
         f"{name}_mean": x["per_image"]["mean"] for name, x in regions.items() if name != "all"
     }
-    if "expected_error_deg" in answer:
-        sums["expected_error"] = answer["expected_error_deg"][known].sum(dtype=float)
-    if "depth" in answer and (has_depth := example.target_depth > 0).any():
-        sums["depth"] = {
-            name: _region_sums(
-                metrics.depth_tallies(answer["depth"][mask], example.target_depth[mask]), metrics.depth_scores
-            )
-            for name, mask in _regions(has_depth, example).items()
-            if name in ("all", "measured", "holes")
-        }
+    if "depth" in answer and example.target_depth.any():
+        sums["depth"] = _depth_sums(example, answer)
         row |= {f"depth_{key}": sums["depth"]["all"]["per_image"][key] for key in ("mean", "rmse")}
     return Scored(sums, row | {"pixels": int(known.sum())}, row["mean"])
 
@@ -98,8 +118,6 @@ def _means(sums_and_counts: np.ndarray) -> list:
 
 def _summarise_normals(sums: Sums) -> dict[str, Any]:
     normals = _region_scores(sums["normals"], metrics.normal_scores)
-    if "expected_error" in sums:
-        normals["mean_expected_error"] = sums["expected_error"] / normals["pixels"]
     normals |= {"by_place": _means(sums["by_place"]), "by_depth": _means(sums["by_depth"])}
     return {"normals": normals} | (
         {"depth": _region_scores(sums["depth"], metrics.depth_scores)} if "depth" in sums else {}

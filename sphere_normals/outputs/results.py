@@ -82,6 +82,7 @@ _READERS: dict[str, tuple[str, Callable[[Path], np.ndarray]]] = {  # Each map's 
     "boundaries": ("boundaries", _read_chance),
     "depth": ("depth", lambda path: depth_as_metres(read_depth(path))),
     "expected_error_deg": ("expected_error", read_depth),
+    "expected_depth_error": ("expected_depth_error", lambda path: read_depth(path).astype(np.float32)),
 }
 _TASKS = ("normals", "segmentation", "boundaries")
 _ENDINGS = [f"{mark}{suffix}" for mark in ("", "_normal") for suffix in (".npy", ".png", ".exr")]

@@ -80,6 +80,24 @@ def test_our_weights_score_as_their_saved_predictions_do(predictor):
     assert results["objects"] == pytest.approx({"per_image": 1, "coverage": 100 * np.mean(NORMALS[..., 0] > 0)})
 
 
+def test_the_expected_depth_error_stands_beside_the_real_one(capsys):
+    frame_folder(Path("data"), labelled=True)
+    hole = np.indices(DEPTH.shape)[1] < 40
+    put(Path("data/depth/0.png"), depth_in(1000) * ~hole)
+    put(Path("data/depth/1.png"), depth_in(0))
+    Path("theirs/expected_depth_error").mkdir(parents=True)
+    for stem, expected in {"0": np.where(hole, 0.05, 0.01), "1": np.full(DEPTH.shape, np.inf)}.items():
+        put(Path(f"theirs/normals/{stem}.png"), encode_normals(NORMALS))
+        put(Path(f"theirs/depth/{stem}.png"), depth_in(1000) + 30)
+        np.save(f"theirs/expected_depth_error/{stem}.npy", expected)
+    results = evaluate("--predictions theirs --against plane-fit")
+    depth = results["depth"]
+    expected = [scores["mean_expected_error"] for scores in (depth, depth["holes"], depth["measured"])]
+    assert expected == pytest.approx([0.02, 0.05, 0.01]) and "mean_expected_error" not in results["against"]["depth"]
+    assert "depth: mean 0.0300" in (printed := capsys.readouterr().out) and "expected mean 0.0200" in printed
+    assert "<td>0.0300 m</td><td>0.0200 m</td>" in Path("scores/report.html").read_text("utf-8")
+
+
 def test_predictions_in_other_axes_get_a_note():
     frame_folder(Path("data"), ["0"], labelled=True)
     put(Path("theirs/normals/0.png"), encode_normals(to_convention(NORMALS, "opengl")))
