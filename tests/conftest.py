@@ -10,6 +10,7 @@ import sphere_normals as sn
 # Tests run each program on little data, so compiling is most of their time. This flag shortens it.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning,error::FutureWarning"  # In subprocesses too.
 # Workers and subprocesses share compiled programs, and leave the user's own cache alone.
 _CACHE = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))
 jax.config.update("jax_compilation_cache_dir", _CACHE)
