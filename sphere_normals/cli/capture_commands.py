@@ -32,11 +32,19 @@ def report_faults(faults: Iterable[str]) -> int:
     return int(bool(lines))
 
 
-def _network(path: Path | None) -> Predictor | ColorPredictor:
-    start_jax()
-    from sphere_normals.inference.loading import load_predictor
+@dataclass(frozen=True, kw_only=True)
+class _Predicting:
+    weights: str | None = None
+    """fast, which is the default; sharp; or a run or a file that training wrote. Sharp and the colour-only networks
+    also take pictures without depth."""
+    backbone: Path | None = None
+    """For sharp: a folder with DINOv2-small's model.safetensors, instead of the download."""
 
-    return load_predictor(path)
+    def predictor(self) -> Predictor | ColorPredictor:
+        start_jax()
+        from sphere_normals.inference.loading import load_predictor
+
+        return load_predictor(self.weights, self.backbone)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,26 +61,24 @@ class _Reading:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predict(_Reading):
+class Predict(_Predicting, _Reading):
     """Normals, completed depth and expected error for a capture, an RGB-D pair or a depth map."""
 
     out: Path
     """A folder of its own. The same command goes on with a run that was stopped."""
-    weights: Path | None = None
-    """A file that training wrote, instead of the bundled weights. A colour-only network takes pictures."""
     write: Annotated[WriteOptions, arg(name="")] = WriteOptions()
 
     def run(self) -> int:
-        network = _network(self.weights)
-        from sphere_normals.jobs.predict import predict_capture
+        network = self.predictor()
+        from sphere_normals.jobs.predict import predict_capture, wants_depth
 
-        report = predict_capture(network, self.capture(network.needs_depth), self.out, self.write)
+        report = predict_capture(network, self.capture(wants_depth(network, self.inputs)), self.out, self.write)
         if written := list(report.frames.values()):
             for note in dict.fromkeys(note for frame in written for note in frame["assumed"]):
                 print(f"assumed: {note}")
             for note in report.notes:
                 print(f"note: {note}")
-            depths = [frame["median_depth"] for frame in written if "median_depth" in frame]
+            depths = [frame["median_depth"] for frame in written if frame.get("median_depth")]
             median = f"; median depth {statistics.median(depths):.2f} m" if depths else ""
             print(f"wrote {len(written)} frame{'s' * (len(written) > 1)} to {self.out}{median}")
         return report_faults(report.faults)
@@ -113,17 +119,15 @@ class Inspect(_Reading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class View(_Reading):
+class View(_Predicting, _Reading):
     """Serves a page, to this machine alone, with the raw and the completed surface side by side."""
 
-    weights: Path | None = None
-    """A file that training wrote, instead of the bundled weights."""
     port: int = 8080
     """If it is taken, the next free one."""
 
     def run(self) -> int:
         require_range("--port", self.port, 1, 65535)
-        network = _network(self.weights)
+        network = self.predictor()
         with needing("view"):
             from sphere_normals.jobs.view import Viewer
         viewer = Viewer(network, self.capture(), self.port)
@@ -159,8 +163,8 @@ class Fuse(_Reading):
         return report_faults(fused.faults)
 
 
-@dataclass(frozen=True)
-class Export:
+@dataclass(frozen=True, kw_only=True)
+class Export(_Predicting):
     """Writes the whole prediction as ONNX or StableHLO, for frames of one size."""
 
     out: Path
@@ -171,15 +175,13 @@ class Export:
     """Of the depth map, if that differs."""
     color: bool = True
     """Whether the model takes a colour image."""
-    weights: Path | None = None
-    """A file that training wrote, instead of the bundled weights."""
     overwrite: bool = False
     """Replace the file if it exists."""
 
     def run(self) -> int:
         if self.out.exists() and not self.overwrite:
             raise InputError(f"{self.out}: exists; choose another --out, or pass --overwrite to replace it")
-        network = _network(self.weights)
+        network = self.predictor()
         from sphere_normals.exporting import export
 
         export(network, self.out, self.size, self.depth_size, self.color)

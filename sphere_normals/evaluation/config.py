@@ -33,8 +33,10 @@ class EvaluateConfig:
     """A data set from data_prep, or a labelled frame folder."""
     split: str | None = None
     """By default the only one, or test, or validation."""
-    weights: Path | None = None
-    """Of any of the networks. With neither this, a baseline nor predictions, the bundled weights are scored."""
+    weights: str | None = None
+    """fast, sharp, or a run or a file that training wrote. With no other method, fast is scored."""
+    backbone: Path | None = None
+    """For sharp: a folder with DINOv2-small's model.safetensors, instead of the download."""
     baseline: Baseline | None = None
     predictions: Path | None = None
     """Another tool's results: normals/ID.npy or .png, and perhaps depth/ID.png; or labels/, or boundaries/."""

@@ -37,8 +37,8 @@ class MissingPrediction(InputError):
     """Unlike an unreadable frame this stops the run, or a method could pick the frames that it is scored on."""
 
 
-def from_weights(name: str | Path | None) -> Method:
-    predictor, turn = load_predictor(name), threading.Semaphore(FRAMES_IN_FLIGHT)
+def from_weights(name: str | None, backbone: Path | None) -> Method:
+    predictor, turn = load_predictor(name, backbone), threading.Semaphore(FRAMES_IN_FLIGHT)
 
     def answer(frame: Labelled) -> Maps:
         example: Any = frame.example
@@ -110,14 +110,14 @@ def _first_method(config: EvaluateConfig, frames: Frames) -> Method:
         return from_baseline(config.baseline, frames)
     if config.predictions:
         return from_predictions(config.predictions, config.convention)
-    return from_weights(config.weights)
+    return from_weights(config.weights, config.backbone)
 
 
 def _rival(name: str, config: EvaluateConfig, frames: Frames) -> Method:
     if name in get_args(Baseline):
         return from_baseline(name, frames)
     if names_weights(name):
-        return from_weights(name)
+        return from_weights(name, config.backbone)
     # --convention can only be meant for this folder if no other is scored, and if this one does not state its own.
     unclaimed = None if config.predictions or stated_convention(Path(name)) else config.convention
     return from_predictions(Path(name), config.against_convention or unclaimed)

@@ -42,10 +42,12 @@ def export(
         inputs["depth"] = jax.ShapeDtypeStruct((depth_size or size)[::-1], np.float32)
         inputs["intrinsics"] = jax.ShapeDtypeStruct((3, 3), np.float32)
 
+    params = jax.device_get(predictor.params)  # With any backbone's.
+
     def named(*arrays: Any) -> dict[str, jax.Array]:
         if isinstance(predictor, ColorPredictor):
-            return {predictor.task: predictor.apply(predictor.weights.params, *arrays)}
-        return predictor.apply(predictor.weights.params, arrays[0] if color else None, *arrays[-2:])._asdict()
+            return {predictor.task: predictor.apply(params, *arrays)}
+        return predictor.apply(params, arrays[0] if color else None, *arrays[-2:])._asdict()
 
     names: list[str] = []
 

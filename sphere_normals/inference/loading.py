@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from sphere_normals.errors import InputError
 from sphere_normals.inference.color_predictor import ColorPredictor
 from sphere_normals.inference.predictor import Predictor
 from sphere_normals.inference.weights import BUNDLED, load_weights
@@ -22,4 +23,7 @@ def load_predictor(
 def names_weights(name: str) -> bool:
     """For an option that also takes a folder of something else. Whatever is no such folder goes to `load_predictor`."""
     path = Path(name)
-    return name in BUNDLED or not path.is_dir() or (path / "run.json").is_file()
+    is_other_folder = path.is_dir() and not (path / "run.json").is_file()
+    if is_other_folder and name in BUNDLED:
+        raise InputError(f"{name}: names bundled weights and a folder too; write ./{name} for the folder, or rename it")
+    return not is_other_folder

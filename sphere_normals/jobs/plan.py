@@ -19,6 +19,8 @@ def chosen_products(task: str, options: WriteOptions, capture: Capture) -> dict[
     for name in options.also:
         if name not in products:
             raise InputError(f"--also {name}: these weights give {', '.join(products)}")
+        if products[name].needs_depth and not all(shot.depth for shot in capture.shots):
+            raise InputError(f"--also {name} needs depth maps, which give the scale")
         if products[name].scene and not all(shot.color for shot in capture.shots):
             raise InputError(f"--also {name} needs colour images")
         if products[name].scene and capture.is_posed and not capture.one_world:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT
 from sphere_normals.inference.protocol import AnyPredictor, weights_digest
 from sphere_normals.io.digests import digest_of
 from sphere_normals.io.files import write_together
+from sphere_normals.io.images import read_depth
 from sphere_normals.jobs.plan import FramePlan, chosen_products, plan_frames
 from sphere_normals.jobs.workers import CORES, each
 from sphere_normals.outputs.config import WriteOptions
@@ -138,6 +140,17 @@ def _notes(capture: Capture, products: dict[str, Product], kept: int) -> list[st
     if kept:
         notes.append(f"kept {kept} frame{'s' * (kept > 1)} that this run had written before")
     return notes
+
+
+def wants_depth(predictor: AnyPredictor, inputs: Sequence[Path]) -> bool:
+    """`open_capture`'s `needs_depth`. For a network that takes either, a lone image is what its pixels say."""
+    if predictor.needs_depth or predictor.task != "rgbd" or len(inputs) != 1:
+        return predictor.needs_depth
+    try:
+        read_depth(inputs[0])
+    except InputError:
+        return False
+    return True
 
 
 def predict_capture(

@@ -87,7 +87,10 @@ def dn_splatter_scene(folder: Path, views: Sequence[PosedView]) -> dict[str, byt
     some = views[:: -(-len(views) // _SEED_VIEWS)]
     seeds = [_seeds(folder, view, _SEED_POINTS // len(some)) for view in some]
     points, normals, colors = map(np.concatenate, zip(*seeds, strict=True))
-    transforms = {"camera_model": "OPENCV", "ply_file_path": _SEED_CLOUD, "frames": list(map(_nerfstudio_frame, views))}
+    transforms = {"camera_model": "OPENCV", "frames": list(map(_nerfstudio_frame, views))}
+    if not len(points):  # Pictures without depth.
+        return {"transforms.json": encode_json(transforms)}
+    transforms["ply_file_path"] = _SEED_CLOUD
     return {_SEED_CLOUD: encode_points(points, normals, colors), "transforms.json": encode_json(transforms)}
 
 

@@ -57,6 +57,7 @@ class Product(NamedTuple):
     files: dict[str, Make]  # By a path with {stem}, {flat} or {number} in it.
     always: bool = False  # Else only on request.
     in_world: bool = False  # In a capture with poses, only for the frames that have one.
+    needs_depth: bool = False  # Without a measurement there is no scale, and so no surface.
     scene: Callable[[Path, Sequence[priors.PosedView]], dict[str, bytes]] | None = None  # Priors' files of all frames.
 
 
@@ -66,6 +67,12 @@ def _array(key: str) -> dict[str, Make]:
 
 def _picture(make: Make) -> dict[str, Make]:
     return {"{stem}.png": make}
+
+
+def _expected_depth_error(one: Predicted) -> np.ndarray | None:
+    """Weights that have no such estimate give NaN."""
+    metres = one.maps["expected_depth_error"]
+    return None if np.isnan(metres).all() else metres
 
 
 def _glb(one: Predicted) -> bytes | None:
@@ -90,6 +97,7 @@ _RGBD = _NORMALS | {
         "uint16 millimetres; 0 if unknown", _picture(lambda one: as_millimetres(one.maps["depth"])), always=True
     ),
     "expected_error": Product("float32 degrees", _array("expected_error_deg"), always=True),
+    "expected_depth_error": Product("float32 metres", {"{stem}.npy": _expected_depth_error}, always=True),
     "preview": Product(
         "a picture", _picture(lambda one: pictures.preview(one.frame.color, one.frame.depth, one.result))
     ),
@@ -99,11 +107,13 @@ _RGBD = _NORMALS | {
     "points": Product(
         "metres, in the world's frame if there are poses, else in the camera's (opencv)",
         {"{stem}.ply": lambda one: encode_ply(one.surface(mesh=False))},
+        needs_depth=True,
         in_world=True,
     ),
     "mesh": Product(
         "metres, in the world's frame if there are poses, else in the camera's (opengl)",
         {"{stem}.glb": _glb},
+        needs_depth=True,
         in_world=True,
     ),
     "dn_splatter": Product(
@@ -124,6 +134,7 @@ _RGBD = _NORMALS | {
             "{number:06}_depth.npy": lambda one: priors.monosdf_depth(one.pinhole),
         },
         in_world=True,
+        needs_depth=True,
         scene=priors.monosdf_scene,
     ),
 }

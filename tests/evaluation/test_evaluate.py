@@ -205,12 +205,19 @@ def test_each_folder_is_read_in_its_own_convention(capsys):
     assert "meta.json says that the normals are directx" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["bundled", "run"])
+@pytest.mark.parametrize("name", ["bundled", "fast", "run"])
 def test_weights_and_against_take_the_same_names(name):
     frame_folder(Path("data"), ["0"], labelled=True)
     save_weights(put(Path("run/run.json"), {}).with_name("weights.safetensors"), random_weights("unet-small"))
     results = evaluate(f"--weights {name} --against {name}")
     assert results["against"]["method"] == results["method"] and results["against"]["normals"] == results["normals"]
+
+
+def test_a_folder_with_the_name_of_bundled_weights_is_not_taken_for_them(capsys):
+    frame_folder(Path("data"), ["0"], labelled=True)
+    put(Path("sharp/normals/0.png"), encode_normals(NORMALS))
+    assert evaluate("--baseline mean-normal --against sharp", status=1) is None and "./sharp" in capsys.readouterr().err
+    assert evaluate("--baseline mean-normal --against ./sharp")["against"]["normals"]["mean"] < 0.01
 
 
 def test_the_panorama_has_the_floor_on_top_and_a_facing_wall_at_minus_90():

@@ -69,7 +69,7 @@ def relative(folder):
 @pytest.mark.parametrize(
     ("second", "cause"),
     [
-        ("B --frames :1", "other frames, such as 1"),
+        ("B --frames :1", "other frames"),
         ("A --frames 2:", "other frames, such as 0"),
         ("A --units-per-metre 500", "a frame 0 with other images"),
         ("A --intrinsics 150,150,80,60", "another camera"),
