@@ -8,41 +8,65 @@ import torch
 
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
+from sphere_normals.inference.backbone import frozen_variables
 from sphere_normals.inference.weights import Weights
+from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.rgbd import RGBDNetwork
+from sphere_normals.torch_twin import network
+from sphere_normals.torch_twin.backbone import Folder
 from sphere_normals.torch_twin.convert import as_flax, to_torch
 from sphere_normals.torch_twin.losses import rgbd_losses
 from sphere_normals.training.tasks import rgbd_terms
 
+type Results = dict[str, Any]  # Trees of arrays, by name.
 
-def cross_check(weights: Weights, batch: Example, normal_loss: str = "tempered") -> dict[str, float]:
-    """The norm of each difference over the norm of our value, on a batch that lies on the working grid."""
-    twin = to_torch(weights)
-    config, arrays = (
-        twin.config,
-        (batch.color, batch.depth, batch.camera.matrix, batch.target_depth, batch.target_normals),
-    )
-    color, depth, matrix, *targets = (torch.tensor(np.asarray(array, np.float32)) for array in arrays)
+
+def _outputs(estimate: Any, config: NetworkConfig) -> Results:
+    """Those that such a network has."""
+    names = ["normals", "depth", "expected_error", "confidence"]
+    if config.depth_error:
+        names.append("relative_depth_error")
+    if config.has_backbone:
+        names.append("color_normals")
+    return {name: getattr(estimate, name) for name in names}
+
+
+def _in_torch(twin: network.RGBDNetwork, batch: Example, normal_loss: str) -> Results:
+    arrays = batch.color, batch.depth, batch.camera.matrix, batch.target_depth, batch.target_normals
+    color, depth, matrix, target_depth, target_normals = (torch.tensor(np.asarray(x, np.float32)) for x in arrays)
     estimate = twin(color / 255, depth, matrix)
-    loss = torch.stack(
-        list(rgbd_losses(estimate, depth, targets[0], targets[1], config.head, normal_loss).values())
-    ).sum()
+    terms = rgbd_losses(estimate, depth, target_depth, target_normals, twin.config.head, normal_loss)
+    loss = torch.stack(list(terms.values())).sum()
     names, parameters = zip(*twin.named_parameters(), strict=True)
     gradients = dict(zip(names, torch.autograd.grad(loss, parameters, materialize_grads=True), strict=True))
+    results = _outputs(estimate, twin.config) | {"loss_terms": terms, "loss": loss}
+    detached = {name: jax.tree.map(torch.detach, result) for name, result in results.items()}
+    return detached | {"gradients": as_flax(gradients, twin.config)}
 
-    def our_loss(params: Any, batch: Any) -> tuple[jax.Array, Any]:
-        estimate: Any = RGBDNetwork(config).apply(params, batch.color / 255, invert(batch.depth), batch.camera)
-        return sum(rgbd_terms(estimate, batch, config, normal_loss).values(), jax.numpy.zeros(())), estimate
+
+def _in_jax(params: Any, frozen: Any, config: NetworkConfig, batch: Example, normal_loss: str) -> Results:
+    def loss_of(params: Any, frozen: Any, batch: Any) -> tuple[jax.Array, Results]:
+        estimate: Any = RGBDNetwork(config).apply(params | frozen, batch.color / 255, invert(batch.depth), batch.camera)
+        terms = rgbd_terms(estimate, batch, config, normal_loss)
+        return sum(terms.values(), jax.numpy.zeros(())), _outputs(estimate, config) | {"loss_terms": terms}
 
     with jax.default_matmul_precision("highest"):
-        (total, ours), our_gradients = jax.jit(jax.value_and_grad(our_loss, has_aux=True))(weights.params, batch)
-    pairs = {
-        name: (getattr(ours, name), getattr(estimate, name).detach())
-        for name in ("normals", "depth", "expected_error", "confidence")
-    }
-    pairs |= {"loss": (total, loss.detach()), "gradients": (our_gradients, as_flax(gradients, config))}
+        (loss, results), gradients = jax.jit(jax.value_and_grad(loss_of, has_aux=True))(params, frozen, batch)
+    return results | {"loss": loss, "gradients": gradients}
 
+
+def _difference(ours: Any, theirs: Any) -> float:
     def flat(tree: Any) -> np.ndarray:
         return np.concatenate([np.asarray(leaf, float).ravel() for leaf in jax.tree.leaves(tree)])
 
-    return {name: float(np.linalg.norm(flat(a) - flat(b)) / np.linalg.norm(flat(a))) for name, (a, b) in pairs.items()}
+    return float(np.linalg.norm(flat(ours) - flat(theirs)) / np.linalg.norm(flat(ours)))
+
+
+def cross_check(
+    weights: Weights, batch: Example, normal_loss: str = "tempered", backbone: Folder = None
+) -> dict[str, float]:
+    """The norm of each difference over the norm of our value, on a batch that lies on the working grid."""
+    twin = to_torch(weights, backbone=backbone)
+    theirs = _in_torch(twin, batch, normal_loss)
+    ours = _in_jax(weights.params, frozen_variables(twin.config, backbone), twin.config, batch, normal_loss)
+    return {name: _difference(ours[name], theirs[name]) for name in theirs}

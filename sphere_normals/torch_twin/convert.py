@@ -12,6 +12,7 @@ from sphere_normals.errors import InputError
 from sphere_normals.inference.weights import Weights
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.initial import initial_params
+from sphere_normals.torch_twin.backbone import Folder
 from sphere_normals.torch_twin.layers import cgsa
 from sphere_normals.torch_twin.network import Attention, RGBDNetwork
 
@@ -20,10 +21,11 @@ def _torch_name(path: tuple[str, ...]) -> str:
     return ".".join((*path[1:-1], "weight" if path[-1] in ("kernel", "scale") else path[-1]))
 
 
-def to_torch(weights: Weights, attention: Attention = cgsa) -> RGBDNetwork:
+def to_torch(weights: Weights, attention: Attention = cgsa, backbone: Folder = None) -> RGBDNetwork:
+    """`backbone` is a folder with DINOv2-small's `model.safetensors`, as for `Predictor`."""
     if not isinstance(weights.config, NetworkConfig):
         raise InputError("only the RGB-D network has a twin")
-    twin = RGBDNetwork(weights.config, attention)
+    twin = RGBDNetwork(weights.config, attention, backbone)
     shapes, state = {name: tensor.shape for name, tensor in twin.state_dict().items()}, {}
     for path, value in flatten_dict(weights.params).items():
         name, array = _torch_name(path), np.asarray(value)

@@ -1,6 +1,7 @@
 """The twin of `sphere_normals.geometry`. A field of vectors has its three components first; cameras are pinholes."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -53,6 +54,13 @@ def pixel_rays(matrix: Float[Tensor, "b 3 3"], height: int, width: int, stride: 
     x, zero = (column - cx - skew * y) / fx, torch.zeros_like(fx)
     steps = torch.stack([1 / fx, zero, zero]), torch.stack([-skew / (fx * fy), 1 / fy, zero])
     return Rays(torch.stack([x, y.expand_as(x), torch.ones_like(x)]), stride * steps[0], stride * steps[1])
+
+
+def resized_rays(matrix: Float[Tensor, "b 3 3"], size: Sequence[int], height: int, width: int) -> Vectors:
+    """The directions on another grid over the same view. `size` is the height and width that `matrix` holds for."""
+    down, across = height / size[0], width / size[1]
+    zoom = matrix.new_tensor([(across, 0, (across - 1) / 2), (0, down, (down - 1) / 2), (0, 0, 1)])
+    return pixel_rays(zoom @ matrix, height, width).direction
 
 
 def chart(head: str, ray: Vectors) -> tuple[Vectors, Vectors, Vectors]:

@@ -15,6 +15,11 @@ def space_to_depth(x: Features) -> Features:
     return x.reshape(batch, height // 2, width // 2, 4 * channels)
 
 
+def depth_to_space(x: Float[Tensor, "b h w 4*c"]) -> Float[Tensor, "b 2*h 2*w c"]:
+    batch, height, width, _ = x.shape
+    return x.reshape(batch, height, width, 2, -1).transpose(2, 3).reshape(batch, 2 * height, 2 * width, -1)
+
+
 class Conv(nn.Conv2d):
     def __init__(self, width: int) -> None:
         super().__init__(width, width, 3, padding=1)
@@ -38,13 +43,7 @@ class Up(nn.Module):
         self.project = nn.Linear(before, 4 * after)
 
     def forward(self, x: Features) -> Features:
-        batch, height, width, _ = x.shape
-        return (
-            self.project(x)
-            .reshape(batch, height, width, 2, -1)
-            .transpose(2, 3)
-            .reshape(batch, 2 * height, 2 * width, -1)
-        )
+        return depth_to_space(self.project(x))
 
 
 class Maps(nn.Module):
@@ -84,6 +83,21 @@ class Context(nn.Module):
         )
         mixed = functional.scaled_dot_product_attention(query, key, value)
         return x + self.attention["out"](mixed.transpose(1, 2).reshape(x.shape))
+
+
+class Overview(nn.Module):
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.down, self.up = Down(channels, width), nn.Linear(width, 4 * channels)
+        self.block0, self.context0 = Residual(width), Context(width)
+        self.block1, self.context1 = Residual(width), Context(width)
+
+    def forward(self, x: Features) -> Features:
+        _, height, width, _ = x.shape
+        coarse = self.down(functional.pad(x, (0, 0, 0, width % 2, 0, height % 2)))
+        coarse = self.context0(self.block0(coarse))
+        coarse = self.context1(self.block1(coarse))
+        return x + depth_to_space(self.up(coarse))[:, :height, :width]
 
 
 class MutualFusion(nn.Module):

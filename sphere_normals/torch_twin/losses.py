@@ -3,10 +3,11 @@
 import math
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 from torch.nn import functional
 
+from sphere_normals import losses
 from sphere_normals.torch_twin import geometry as g
 from sphere_normals.torch_twin.geometry import Map, Vectors
 from sphere_normals.torch_twin.network import Estimate
@@ -26,6 +27,39 @@ def _paper_loss(head: str, normal: Vectors, target: Vectors, ray: Vectors) -> Ma
     return 2 * torch.minimum(turn, 2 * math.pi - turn) + (elevation - true_elevation).abs()
 
 
+def _tempered_angle_loss(angle: Map, expected: Map) -> Map:
+    return angle * (expected.detach() + 0.1).rsqrt()
+
+
+def _example_weight(loss: Map) -> Float[Tensor, "b 1 1"]:
+    return 0.5 / (0.2 + loss.detach().mean((1, 2), keepdim=True))
+
+
+def _calibration_loss(angle: Map, expected: Map) -> Map:
+    expected = expected + 1e-3
+    return angle.detach() / expected + expected.log()
+
+
+def _depth_calibration_loss(error: Map, expected: Map) -> Map:
+    expected = expected + 2e-4
+    return (expected.detach() / 0.01).sqrt() * (error.detach() / expected + expected.log())
+
+
+def _depth_loss(depth: Map, target: Map) -> Map:
+    error = (depth / target).log().abs()
+    return 0.5 * ((1 + error / 0.02).sqrt() - 1) + 3 * error
+
+
+def _confidence_loss(logit: Map, sensor_error: Map) -> Map:
+    deserved = ((0.03 - sensor_error) / 0.02).clamp(0, 1)
+    return functional.softplus(logit) - deserved * logit
+
+
+def _color_only_loss(normals: Vectors, target: Vectors, known: Bool[Tensor, "b h w"]) -> Map:
+    """At stride 2, in the cells whose four targets are all known."""
+    return g.angular_distance(normals, g.mean_pool(target, 2)) * (g.mean_pool(known.to(target), 2) == 1)
+
+
 def rgbd_losses(
     estimate: Estimate,
     depth: Map,
@@ -35,23 +69,38 @@ def rgbd_losses(
     normal_loss: str = "tempered",
 ) -> dict[str, Tensor]:
     """The weighted terms, whose sum is the loss. `depth` is the sensor's, and targets are 0 where unknown."""
+    shares = losses.SHARES
     target = target_normals.movedim(-1, 0).contiguous()
     known, measured, has_depth = g.dot(target, target) > 0.25, depth > 0, target_depth > 0
+    scaled = has_depth & (estimate.depth > 0)
     target, target_depth = torch.where(known, target, 1), torch.where(has_depth, target_depth, 1)
-    angle, expected = g.angular_distance(estimate.normals, target), estimate.expected_error
+    completed = torch.where(scaled, estimate.depth, 1)
+    sensor_error = (depth / target_depth - 1).abs()
+    angle = g.angular_distance(estimate.normals, target)
+
     if normal_loss == "paper":
         maps = {"normal": _paper_loss(head, estimate.normals, target, estimate.rays) * known}
     else:
-        temper = (expected.detach() + 0.1).rsqrt() * known
-        maps = {"normal": angle * temper, "direct": 0.15 * g.angular_distance(estimate.direct_normals, target) * temper}
-    scaled = has_depth & (estimate.depth > 0)
-    error = (torch.where(scaled, estimate.depth, 1) / target_depth).log().abs()
-    maps["depth"] = (0.5 * ((1 + error / 0.02).sqrt() - 1) + 3 * error) * torch.where(measured, 0.4, 0.8) * scaled
+        direct = g.angular_distance(estimate.direct_normals, target)
+        maps = {
+            "normal": _tempered_angle_loss(angle, estimate.expected_error) * known,
+            "direct": shares.direct * _tempered_angle_loss(direct, estimate.expected_error) * known,
+        }
+    depth_share = torch.where(measured, shares.measured_depth, shares.hole_depth)
+    maps["depth"] = _depth_loss(completed, target_depth) * depth_share * scaled
     if normal_loss != "paper":
-        weight = 0.5 / (0.2 + (maps["normal"] + maps["depth"]).detach().mean((1, 2), keepdim=True))
+        misled = measured & has_depth & (sensor_error > losses.MISLEADING)
+        weight = _example_weight(maps["normal"] + maps["depth"]) * torch.where(misled, shares.misled, 1)
         maps = {name: weight * values for name, values in maps.items()}
 
-    maps["calibration"] = 0.05 * (angle.detach() / (expected + 1e-3) + (expected + 1e-3).log()) * known
-    deserved, logit = ((0.03 - (depth / target_depth - 1).abs()) / 0.02).clamp(0, 1), estimate.confidence_logit
-    maps["confidence"] = 0.1 * (functional.softplus(logit) - deserved * logit) * (has_depth & measured)
+    trust = _confidence_loss(estimate.confidence_logit, sensor_error)
+    maps["confidence"] = shares.confidence * trust * (has_depth & measured)
+    maps["calibration"] = shares.calibration * _calibration_loss(angle, estimate.expected_error) * known
+    if estimate.relative_depth_error is not None:
+        error = (target_depth / completed - 1).abs().clamp(max=1)
+        honesty = _depth_calibration_loss(error, estimate.relative_depth_error)
+        maps["depth_calibration"] = shares.depth_calibration * honesty * scaled
+    if estimate.color_normals is not None:
+        shown = known & estimate.has_color[:, None, None]
+        maps["color_only"] = shares.color_only * _color_only_loss(estimate.color_normals, target, shown)
     return {name: values.mean() for name, values in maps.items()}

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional
 
 from sphere_normals.models.config import NetworkConfig
+from sphere_normals.torch_twin.backbone import Backbone, Folder
 from sphere_normals.torch_twin.cues import Cues, color_cues, depth_cues
 from sphere_normals.torch_twin.geometry import Map, Vectors, invert, mean_pool
 from sphere_normals.torch_twin.heads import DepthHead, NormalHead
-from sphere_normals.torch_twin.layers import Context, Down, Features, Maps, MutualFusion, Residual, Up, cgsa
+from sphere_normals.torch_twin.layers import Context, Down, Features, Maps, MutualFusion, Overview, Residual, Up, cgsa
+from sphere_normals.torch_twin.semantics import SemanticDecoder, Semantics, backbone_picture, resize
 
 type Attention = Callable[[Features, Features, Features], Features]
 _COLOR_CUES, _DEPTH_CUES, _FIRST_CGSA_LEVEL = 5, (29, 8), 2
@@ -26,6 +28,9 @@ class Estimate(NamedTuple):
     confidence_logit: Map
     confidence: Map
     rays: Vectors
+    relative_depth_error: Map | None  # The expected one, with `config.depth_error`.
+    color_normals: Vectors | None  # From colour alone, at stride 2, if there is a backbone.
+    has_color: Bool[Tensor, "b"]  # Black stands for none.
 
 
 class ColorEncoder(nn.ModuleDict):
@@ -48,6 +53,8 @@ class DepthEncoder(nn.ModuleDict):
                 self[f"down{level}"] = Down(widths[level - 1], width)
             if level < len(_DEPTH_CUES):
                 self[f"cues{level}"] = nn.Linear(_DEPTH_CUES[level], width)
+            if config.has_backbone:
+                self[f"semantics{level}"] = nn.Linear(config.semantic_widths[level], width)
             if level >= _FIRST_CGSA_LEVEL and config.cgsa:
                 self[f"repair{level}"] = nn.Linear(width, width, bias=False)
             self.update({f"block{level}_{block}": Residual(width) for block in range(config.blocks[level])})
@@ -67,7 +74,9 @@ class DepthEncoder(nn.ModuleDict):
         logit = 2 + 2 * self["confidence"](hidden.relu_())[0]
         return logit, measured * (1.2 * logit.sigmoid() - 0.1).clamp(0, 1)
 
-    def forward(self, cues: Cues, colors: list[Features]) -> tuple[list[Features], Map, Map]:
+    def forward(
+        self, cues: Cues, colors: list[Features], semantics: Semantics | None
+    ) -> tuple[list[Features], Map, Map]:
         levels: list[Features] = []
         for level, color in enumerate(colors):
             x = self[f"color{level}"](color)
@@ -75,11 +84,14 @@ class DepthEncoder(nn.ModuleDict):
                 x = x + self[f"down{level}"](levels[-1])
             if level < len(cues.features):
                 x = x + self[f"cues{level}"](cues.features[level])
+            if semantics:
+                x = x + self[f"semantics{level}"](semantics.levels[level])
             if level == _FIRST_CGSA_LEVEL:
                 logit, confidence = self._confidence(levels, cues.measured)
             if f"repair{level}" in self:
                 place = mean_pool(cues.rays.direction[:2], 2 << level).movedim(0, -1)
-                keys = torch.cat([functional.layer_norm(color.detach(), color.shape[-1:]), 30 * place], -1)
+                looks = resize(semantics.keys, x.shape[1:3]) if semantics else color.detach()
+                keys = torch.cat([functional.layer_norm(looks, looks.shape[-1:]), 30 * place], -1)
                 trust = (mean_pool(confidence, 2 << level) / 0.8).clamp(max=1)[..., None]
                 x = x + self[f"repair{level}"](self.attention(keys, x, trust) - x)
             for block in range(self.config.blocks[level]):
@@ -93,6 +105,8 @@ class Decoders(nn.ModuleDict):
         super().__init__()
         self.config, normal, depth = config, config.widths, config.depth_widths
         self["context"], self["depth_start"] = Context(normal[-1]), nn.Linear(normal[-1], depth[-1])
+        if config.overview_width:
+            self["overview"] = Overview(normal[-1], config.overview_width)
         for level, blocks in enumerate(config.blocks):
             if level < len(normal) - 1:
                 self[f"normal_up{level}"] = Up(normal[level + 1], normal[level])
@@ -105,6 +119,8 @@ class Decoders(nn.ModuleDict):
 
     def forward(self, levels: list[Features]) -> tuple[Features, Features]:
         normal = self["context"](levels[-1])
+        if self.config.overview_width:
+            normal = self["overview"](normal)
         depth = self["depth_start"](normal)
         for level, skip in reversed(list(enumerate(levels))):
             if level < len(levels) - 1:
@@ -119,22 +135,43 @@ class Decoders(nn.ModuleDict):
 
 
 class RGBDNetwork(nn.Module):
-    """On the working grid, whose sides are multiples of `config.stride`. `attention` may replace CGSA."""
+    """On the working grid, whose sides are multiples of `config.stride`. `attention` may replace CGSA.
 
-    def __init__(self, config: NetworkConfig, attention: Attention = cgsa) -> None:
+    If the config calls for DINOv2, it comes from the folder `backbone`, or else from the hub.
+    """
+
+    def __init__(self, config: NetworkConfig, attention: Attention = cgsa, backbone: Folder = None) -> None:
         super().__init__()
         self.config = config
         self.color_encoder, self.depth_encoder = ColorEncoder(config.color_widths), DepthEncoder(config, attention)
-        self.decoders, self.depth_head = Decoders(config), DepthHead(config.depth_widths[0] + 2 * config.widths[0])
+        self.decoders = Decoders(config)
+        self.depth_head = DepthHead(config.depth_widths[0] + 2 * config.widths[0], config.depth_error)
         self.normal_head = NormalHead(config.widths[0], config.color_widths[0], config.head, config.refine)
+        if config.has_backbone:
+            self.backbone = Backbone(config, backbone)
+            self.semantics = SemanticDecoder(config.semantic_widths, config.color_widths)
 
     def forward(self, color: Float[Tensor, "b h w 3"], depth: Map, matrix: Float[Tensor, "b 3 3"]) -> Estimate:
         """`color` is 0 to 1, and `depth` 0 in holes. Only the parameters get gradients."""
         with torch.no_grad():
             cues, seen = depth_cues(invert(depth), matrix), color_cues(color)
         colors = self.color_encoder(seen)
-        levels, logit, confidence = self.depth_encoder(cues, colors)
+        semantics = None
+        if self.config.has_backbone:
+            semantics = self.semantics(self.backbone(backbone_picture(color)), colors, matrix)
+        levels, logit, confidence = self.depth_encoder(cues, colors, semantics)
         normal_features, depth_features = self.decoders(levels)
-        normals, direct, error, detail = self.normal_head(normal_features, colors[0], cues)
-        completed = cues.scale * self.depth_head(torch.cat([depth_features, detail], -1), cues, normals).exp()
-        return Estimate(normals, direct, completed, error, logit, confidence, cues.rays.direction)
+        normals = self.normal_head(normal_features, colors[0], cues)
+        depths = self.depth_head(depth_features, cues, normals)
+        return Estimate(
+            normals=normals.final,
+            direct_normals=normals.direct,
+            depth=cues.scale * depths.log_depth.exp(),
+            expected_error=normals.expected_error,
+            confidence_logit=logit,
+            confidence=confidence,
+            rays=cues.rays.direction,
+            relative_depth_error=depths.expected_error,
+            color_normals=semantics.normals if semantics else None,
+            has_color=color.amax((1, 2, 3)) > 0,
+        )
