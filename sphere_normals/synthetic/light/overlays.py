@@ -13,7 +13,7 @@ from sphere_normals.geometry.vector import Basis, Vec3
 from sphere_normals.synthetic.fields import pixel_size, warp
 from sphere_normals.synthetic.light import shading
 from sphere_normals.synthetic.light.reflectance import mirrored
-from sphere_normals.synthetic.light.surfaces import Surface, fold, trace
+from sphere_normals.synthetic.light.surfaces import Surface, fold, trace, trace_plainly
 from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.rooms.scene import Scene, take
 
@@ -65,15 +65,16 @@ def with_glass(
     """Each ray's first and last wall of glass bend, dim and veil what is `behind` them, and reflect the room."""
     luck, pixel = Luck(key), pixel_size(*radiance.x.shape)
     first = fold(trace(scene.glass(), eye, direction, spread=0.003 / pixel), direction)
+    first = first._replace(albedo=first.material.color)  # Glass has no pattern.
     is_glass = first.hit.found & (first.hit.distance < behind.hit.distance)
     surface = jax.tree.map(lambda near, far: jnp.where(is_glass, near, far), first, behind)
     beyond = jnp.minimum(behind.hit.distance, _SKY_DISTANCE)
-    last = trace(scene.glass(), eye + direction * beyond, -direction, is_glass)
+    last = trace_plainly(scene.glass(), eye + direction * beyond, -direction, is_glass)
     last = last._replace(normal=-last.normal)
 
     is_mirror = surface.hit.found & (surface.material.gloss > MIRROR_GLOSS)
     onward = mirrored(direction, surface.normal)
-    reflected = trace(scene.opaque(), surface.point, onward, is_glass | is_mirror)
+    reflected = trace_plainly(scene.opaque(), surface.point, onward, is_glass | is_mirror)
 
     bend = (
         axes.inward(first.normal + direction) * luck.log_between(0.4, 9) * pixel

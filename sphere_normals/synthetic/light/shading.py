@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from sphere_normals.geometry.filters import DOWN, RIGHT, Gates, gated_mean, shift
 from sphere_normals.geometry.pooling import repeat
@@ -51,13 +51,20 @@ def _point_light(scene: Scene, light: Array | int, surface: Surface, direction: 
     return reflect(surface._replace(material=broad), -direction, toward)[0] * irradiance
 
 
+def _from_all_lights(scene: Scene, surface: Surface, direction: Vec3, reaching: Float[Array, "lights ..."]) -> Vec3:
+    """The radiance that they cause, given how much of each reaches the surface."""
+
+    def add(light: Array, radiance: Vec3) -> Vec3:
+        return radiance + _point_light(scene, light, surface, direction) * reaching[light]
+
+    return jax.lax.fori_loop(0, len(reaching), add, surface.normal * 0)
+
+
 def local(scene: Scene, surface: Surface, direction: Vec3) -> Vec3:
     """The room's lamps and its window as point lights, with no shadows."""
     scene = scene._replace(lights=scene.lights._replace(intensity=_indoor_intensity(scene)))
-    radiance = surface.emission + surface.albedo * ambient_light(scene)
-    for light in range(len(scene.lights.share)):
-        radiance += _point_light(scene, light, surface, direction).where(surface.hit.found, 0.0)
-    return radiance
+    direct = _from_all_lights(scene, surface, direction, jnp.ones(len(scene.lights.share)))
+    return surface.emission + surface.albedo * ambient_light(scene) + direct.where(surface.hit.found, 0.0)
 
 
 def surface_gates(surface: Surface, reach: Array | float) -> Gates:
@@ -121,11 +128,9 @@ def shadowed(key: PRNGKeyArray, scene: Scene, surface: Surface, direction: Vec3)
     surroundings = blocked.bounced * luck.between(0.2, 0.9) + blocked.openness + 0.05
     diffuse = surface.albedo * (1 - surface.material.gloss)
     radiance = diffuse * ambient * surroundings * (1 + surface.normal.dot(brighter_side))
-    for light in range(len(scene.lights.share)):
-        reaches = (
-            blocked.lit[light] * luck.log_between(0.6, 3) if light in _CASTERS else blocked.openness * luck.share()
-        )
-        radiance += _point_light(scene, light, surface, direction) * reaches
+    reaching = [lit * luck.log_between(0.6, 3) for lit in blocked.lit]
+    reaching += [blocked.openness * luck.share() for _ in scene.lights.share[len(_CASTERS) :]]
+    radiance += _from_all_lights(scene, surface, direction, jnp.stack(reaching))
 
     is_glossy = coarse.hit.found & (coarse.material.gloss > 0.03)
     onward = mirrored(coarse_direction, coarse.normal)

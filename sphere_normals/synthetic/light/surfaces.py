@@ -6,12 +6,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
+from sphere_normals.compiling import stored
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.light.raycast import Hit, cast
 from sphere_normals.synthetic.light.textures import albedo, relief
 from sphere_normals.synthetic.rooms.materials import Materials
 from sphere_normals.synthetic.rooms.scene import Scene, take
-from sphere_normals.synthetic.rooms.shapes import local_normal
+from sphere_normals.synthetic.rooms.shapes import Shapes, local_normal
 
 _CLEARANCE = 2e-4  # Metres between a surface and the rays that leave it.
 
@@ -29,36 +30,72 @@ class Surface(NamedTuple):
     up: Array
 
 
+class _Contact(NamedTuple):
+    """Where rays meet their shapes."""
+
+    hit: Hit
+    shape: Shapes
+    material: Materials
+    point: Vec3
+    normal: Vec3
+    local: Vec3  # The point, in the shape's own axes.
+    facing: Vec3  # The normal, likewise.
+
+
+def _contact(scene: Scene, origin: Vec3, direction: Vec3, active: Bool[Array, "..."] | bool) -> _Contact:
+    hit = cast(scene.shapes, origin, direction, active)
+    shape, material = take((scene.shapes, scene.materials), hit.shape)
+    point = origin + direction * jnp.where(hit.found, hit.distance, 1.0)
+    local = stored(shape.axes.inward(point - shape.center))
+    facing = stored(local_normal(shape, local, shape.axes.inward(direction)))
+    # A ray that misses, or starts inside a shape, meets no surface; any unit normal keeps the shading finite.
+    normal = stored(shape.axes.outward(facing).where(hit.found & (hit.distance > 0), -direction))
+    return _Contact(hit, shape, material, point, normal, local, facing)
+
+
+def _plain(scene: Scene, contact: _Contact) -> Surface:
+    found, material, zero = contact.hit.found, contact.material, jnp.zeros_like(contact.hit.distance)
+    return Surface(
+        hit=contact.hit,
+        point=contact.point + contact.normal * _CLEARANCE,
+        normal=contact.normal,
+        albedo=((material.color + material.accent) / 2).where(found, 0.0),
+        emission=material.emission.where(found, scene.sky),
+        material=material,
+        height=zero,
+        gradient=Vec3(zero, zero, zero),
+        across=zero,
+        up=zero,
+    )
+
+
+def trace_plainly(scene: Scene, origin: Vec3, direction: Vec3, active: Bool[Array, "..."] | bool = True) -> Surface:
+    """Without patterns and relief, which are most of the work."""
+    return _plain(scene, _contact(scene, origin, direction, active))
+
+
 def trace(
     scene: Scene, origin: Vec3, direction: Vec3, active: Bool[Array, "..."] | bool = True, spread: Array | float = 0.0
 ) -> Surface:
     """The surfaces that rays of unit direction meet. `spread` is a ray's width in radians, which blurs textures."""
-    hit = cast(scene.shapes, origin, direction, active)
-    shape, material = take((scene.shapes, scene.materials), hit.shape)
-    distance = jnp.where(hit.found, hit.distance, 1.0)
-    point = origin + direction * distance
-    local = shape.axes.inward(point - shape.center)
-    facing = local_normal(shape, local, shape.axes.inward(direction))
-    # A ray that misses, or starts inside a shape, meets no surface; any unit normal keeps the shading finite.
-    normal = shape.axes.outward(facing).where(hit.found & (hit.distance > 0), -direction)
+    contact = _contact(scene, origin, direction, active)
+    hit, shape, material, local = contact.hit, contact.shape, contact.material, contact.local
 
     def on_face(vector: Vec3) -> tuple[Array, Array]:
         """The two components that run along the face that was hit."""
-        size = facing.map(jnp.abs)
+        size = contact.facing.map(jnp.abs)
         return jnp.where(size.x >= size.max(), vector.y, vector.x), jnp.where(size.z >= size.max(), vector.y, vector.z)
 
-    footprint = spread * distance / jnp.sqrt(jnp.maximum(-normal.dot(direction), 0.05))
+    cosine = jnp.maximum(-contact.normal.dot(direction), 0.05)
+    footprint = spread * jnp.where(hit.found, hit.distance, 1.0) / jnp.sqrt(cosine)
     height, pullback = jax.vjp(lambda at: relief(material, at, footprint), local)
-    return Surface(
-        hit,
-        point + normal * _CLEARANCE,
-        normal,
-        albedo(material, *on_face(local), hit.shape, footprint).where(hit.found, 0.0),
-        material.emission.where(hit.found, scene.sky),
-        material,
-        height,
-        shape.axes.outward(pullback(jnp.ones_like(height))[0]),
-        *on_face(local / (shape.half + 1e-6)),
+    across, up = on_face(local / (shape.half + 1e-6))
+    return _plain(scene, contact)._replace(
+        albedo=stored(albedo(material, *stored(on_face(local)), hit.shape, footprint)).where(hit.found, 0.0),
+        height=height,
+        gradient=shape.axes.outward(stored(pullback(jnp.ones_like(height))[0])),
+        across=across,
+        up=up,
     )
 
 
@@ -71,4 +108,4 @@ def fold(surface: Surface, direction: Vec3) -> Surface:
     gradient -= normal * gradient.dot(normal)
     cosine = normal.dot(direction)
     folded = (normal * (1 + gradient.dot(direction)) - gradient * cosine).unit()
-    return surface._replace(hit=surface.hit._replace(distance=surface.hit.distance + surface.height), normal=folded)
+    return surface._replace(hit=surface.hit._replace(distance=surface.hit.distance + surface.height), normal=stored(folded))

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from sphere_normals.compiling import stored
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.rooms.materials import Materials, rgb
 
@@ -47,6 +48,7 @@ def _print(ground: Vec3, material: Materials, u: Array, v: Array, seed: Array, f
     shaped = (of_panel(4) < 0.5) | (off_centre < 0.25 + 0.25 * of_panel(5))
     painted = color.where(shaped & (of_panel(6) < material.emblems), ground)
     ink = _writing(u / size, v / size, seed, footprint / size) * (of_panel(7) < material.lettering)
+    painted, ink = stored((painted, ink))
     return painted + (-painted + jnp.where(painted.sum() > 0.7, 0.02, 0.85)) * ink
 
 
@@ -69,6 +71,7 @@ def albedo(material: Materials, u: Array, v: Array, seed: Int[Array, "..."], foo
     grain += _value_noise(7.1 * x, 7.1 * y - 0.9 * x, seed + 2) * jnp.minimum(visible / 7.1, 1) / 3
     share = jnp.clip(0.5 + grain * material.sharpness, 0, 1)
     share += (tile - share) * material.patchwork * 0.8
+    share, grout = stored((share, grout))
     ground = (material.color + (material.accent - material.color) * share) * (1 - grout)
     return _print(ground, material, u, v, seed, footprint)
 
