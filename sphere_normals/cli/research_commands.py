@@ -65,7 +65,7 @@ class Train:
     """Holds checkpoints, the log and weights.safetensors. A run that is already there is resumed. May be gs://."""
     config: Annotated[AvoidSubcommands[TrainConfig], arg(name="")]
     cache_dir: Path | None = None
-    """Where a CPU keeps its rendered rooms, 1.3 MB each at 320x240. By default in the run folder."""
+    """Where a CPU keeps its rendered rooms, 1.5 MB each at 320x240. By default in the run folder."""
     hosts: Annotated[Hosts, arg(name="")] = Hosts()
 
     def run(self) -> int:
