@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from sphere_normals.compiling import stored
 from sphere_normals.geometry.filters import DOWN, RIGHT, Gates, gated_mean, shift
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.vector import Vec3
@@ -54,7 +55,7 @@ def _displace(luck: Luck, sensor: Sensor, exact: Map, pixel: float) -> Map:
 
 
 def _through_window(luck: Luck, sensor: Sensor, exact: Map, pixel: float) -> Map:
-    seen = _displace(luck, sensor, exact, pixel)
+    seen = stored(_displace(luck, sensor, exact, pixel))
 
     def gate(axis: int) -> Map:
         passes = jnp.where(_apart(seen, shift(seen, 1, axis)), sensor.bleed, 1)
@@ -91,9 +92,9 @@ def measure(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, pixel: float) -
     `pixel` is `fields.pixel_size` of the whole frame, of which `clean` may be a crop.
     """
     luck, color = Luck(key), Vec3.of(clean.color) / 255
-    sensor = holes.narrow_range(luck, sensor, clean)
-    weakness = holes.weakness(luck, clean, sensor, color.sum() / 3, pixel)
-    lit, lost = _past_glass(luck, clean, sensor, pixel)
+    sensor = stored(holes.narrow_range(luck, sensor, clean))
+    weakness = stored(holes.weakness(luck, clean, sensor, color.sum() / 3, pixel))
+    lit, lost = stored(_past_glass(luck, clean, sensor, pixel))
     methods = {
         Method.WINDOW: lambda key: _through_window(Luck(key), sensor, lit, pixel),
         Method.MATCHING: lambda key: match_blocks(key, lit, color.sum() / 3, clean.camera, pixel),
@@ -109,7 +110,7 @@ def measure(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, pixel: float) -
         luck, sensor, jnp.where(outline & (flying_luck < sensor.flying), mixed, found), weakness, clean, pixel
     )
     is_exact = sensor.method == Method.EXACT
-    seen = jnp.where(is_exact, found, seen)
+    seen = stored(jnp.where(is_exact, found, seen))
 
     near_outline = outline | (blur(outline * 1.0, sensor.gap * pixel, sensor.gap * pixel) > 0.12)
     lost |= near_outline & (hole_luck < sensor.outline_holes)

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from sphere_normals.compiling import stored
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.pooling import enlarge_inverse_depth
@@ -59,10 +60,10 @@ def _coarsened(depth: Float[Array, "h w"]) -> Float[Array, "h w"]:
 def observe(key: PRNGKeyArray, clean: Rendering, pixel: float) -> Example:
     """The rendering through a random RGB-D camera."""
     luck = Luck(key)
-    clean = _blacken(luck, _repaint(luck, clean, pixel))
+    clean = stored(_blacken(luck, stored(_repaint(luck, clean, pixel))))
     kind = jax.random.categorical(luck.key(), jnp.log(jnp.array([_ODDS[kind] for kind in SENSOR_KINDS])))
     sensor = draw_sensor(luck.key(), kind)
-    depth = measure(luck.key(), clean, sensor, pixel)
+    depth = stored(measure(luck.key(), clean, sensor, pixel))
     depth = jnp.where(luck.chance(_COARSE_DEPTH), _coarsened(depth), depth) * ~luck.chance(_NO_DEPTH)
 
     # Clean depth often comes from a simulator or a scan, with a picture that says nothing.

@@ -108,4 +108,6 @@ def fold(surface: Surface, direction: Vec3) -> Surface:
     gradient -= normal * gradient.dot(normal)
     cosine = normal.dot(direction)
     folded = (normal * (1 + gradient.dot(direction)) - gradient * cosine).unit()
-    return surface._replace(hit=surface.hit._replace(distance=surface.hit.distance + surface.height), normal=stored(folded))
+    return surface._replace(
+        hit=surface.hit._replace(distance=surface.hit.distance + surface.height), normal=stored(folded)
+    )
