@@ -104,7 +104,7 @@ def _photograph(rooms: Path, scratch: Path) -> None:
     (scratch / "large.jpg").write_bytes(encode_image(resize_smooth(np.asarray(frame.color), 4032, 3024), ".jpg"))
     write_png(scratch / "large.png", as_millimetres(resize_nearest(frame.depth, 4032, 3024)))
     run = functools.partial(
-        command, "predict", scratch / "large.jpg", scratch / "large.png", "--out", scratch / "large"
+        command, "predict", scratch / "large.jpg", scratch / "large.png", "--fov", 60, "--out", scratch / "large"
     )
     for options in ((), ("--also", "points", "mesh")):
         print("4032x3024", *options, f"peaks at {run(*options, '--overwrite').megabytes / 1e3:.1f} GB")

@@ -114,7 +114,16 @@ def _cold(frame: Frame, folder: Path) -> Iterator[str]:
 
     (folder / "color.jpg").write_bytes(encode_image(frame.color, ".jpg"))
     write_png(folder / "depth.png", as_millimetres(frame.depth))
-    arguments = "predict", folder / "color.jpg", folder / "depth.png", "--out", folder / "out", "--overwrite"
+    arguments = (
+        "predict",
+        folder / "color.jpg",
+        folder / "depth.png",
+        "--fov",
+        60,
+        "--out",
+        folder / "out",
+        "--overwrite",
+    )
     first, *later = (command(*arguments) for _ in range(4))
     for seconds, megabytes in (first, map(statistics.median, zip(*later, strict=True))):
         yield f"{seconds:.1f} s, {megabytes / 1e3:.1f} GB"

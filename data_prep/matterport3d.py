@@ -11,13 +11,13 @@ from tyro.conf import Positional
 from data_prep.builder import BuildOptions, FrameBuilder, Job
 from data_prep.mesh_targets import find_mesh_targets, read_lists, with_mesh_targets
 from sphere_normals.captures.calibration.stated import Calibration, pinhole
-from sphere_normals.captures.layouts.frame_folder import images_in
 from sphere_normals.captures.shot import Shot
 from sphere_normals.data.labelled import Labelled, read_labelled
 from sphere_normals.errors import InputError
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.io.files import reading
+from sphere_normals.io.images import images_in
 from sphere_normals.io.names import files_in, visible
 
 TEST_HOUSES = {

@@ -12,12 +12,14 @@ from data_prep.builder import BuildOptions, FrameBuilder, Job
 from data_prep.mesh_targets import find_mesh_targets, read_lists, with_mesh_targets
 from sphere_normals.captures.calibration.stated import Calibration, pinhole
 from sphere_normals.captures.opening import open_capture
+from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.shot import Shot
 from sphere_normals.data.labelled import Labelled, on_grid, read_labelled
 from sphere_normals.errors import InputError, require_range
 from sphere_normals.io.names import tokens, visible
 
 _USUAL = Calibration("ScanNet's usual intrinsics", pinhole(577.87, 577.87, 319.5, 239.5), (640, 480))
+_OPENING = ReadOptions(fov=58, ignore_poses=True)  # The view of `_USUAL`, so that an export without intrinsics opens.
 type Wanted = Mapping[str, set[int] | None]  # Frame numbers by scene; None for the whole scene.
 
 
@@ -73,7 +75,7 @@ class ScanNet(FrameBuilder):
             try:
                 if scene not in scenes:
                     raise InputError(f"{scene}: listed, but not in {self.options.source}")
-                capture = open_capture(scenes[scene])
+                capture = open_capture(scenes[scene], options=_OPENING)
             except InputError as fault:
                 self.skipped.append(str(fault))
                 continue

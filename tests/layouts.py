@@ -29,6 +29,9 @@ def put(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(content, np.ndarray) and path.suffix in (".png", ".jpg", ".pgm"):
         content = encode_image(content, path.suffix)
+    elif path.suffix == ".npy" and not isinstance(content, bytes):
+        np.save(path, content)
+        return path
     elif isinstance(content, np.ndarray):
         content = "\n".join(" ".join(map(str, row)) for row in np.atleast_2d(content))
     elif isinstance(content, dict):
@@ -253,7 +256,55 @@ def nerfstudio(root):
     return root
 
 
+def polycam(root):
+    record = {"width": 160, "height": 120, "fx": FX, "fy": FY, "cx": CX, "cy": CY, "blur_score": 80.5}
+    record |= {f"t_{row}{column}": OPENGL_POSE[row, column] for row, column in np.ndindex(3, 4)}
+    for time in (7100000, 7500000, 7900000):
+        put(root / "keyframes" / "images" / f"{time}.jpg", 0 * COLOR)
+        put(root / "keyframes" / "cameras" / f"{time}.json", record | {"fx": 99, "t_03": 9})
+        put(root / "keyframes" / "depth" / f"{time}.png", depth_in(1000))
+        put(root / "keyframes" / "confidence" / f"{time}.png", LEVELS // 2 * 127)
+    for time in (7100000, 7900000):
+        put(root / "keyframes" / "corrected_images" / f"{time}.jpg", COLOR)
+        put(root / "keyframes" / "corrected_cameras" / f"{time}.json", record)
+    return root
+
+
+def replica(root):
+    camera = {"w": 160, "h": 120, "fx": FX, "fy": FY, "cx": CX, "cy": CY, "scale": 6553.5}
+    put(root / "cam_params.json", {"camera": camera})
+    put(root / "office0" / "traj.txt", np.array([POSE.ravel()] * 2))
+    for number in (0, 1):
+        put(root / "office0" / "results" / f"frame{number:06}.jpg", COLOR)
+        put(root / "office0" / "results" / f"depth{number:06}.png", depth_in(6553.5))
+    return root / "office0"
+
+
+def replica_results(root):
+    return replica(root) / "results"
+
+
+def isaac_sim(root):
+    """Its matrices act on row vectors, and this scene is in centimetres."""
+    projection = np.array(
+        [[FX / 80, 0, 1 - (CX + 0.5) / 80, 0], [0, FY / 60, (CY + 0.5) / 60 - 1, 0], [0] * 4, [0] * 4]
+    )
+    pose = OPENGL_POSE.copy()
+    pose[:3, 3] *= 100
+    record = {"cameraModel": "pinhole", "renderProductResolution": [160, 120], "metersPerSceneUnit": 0.01}
+    record |= {"cameraProjection": projection.T.ravel().tolist()}
+    record |= {"cameraViewTransform": np.linalg.inv(pose).T.ravel().tolist()}
+    row, column = np.indices(DEPTH.shape)
+    lengths = DEPTH * np.sqrt(((column - CX) / FX) ** 2 + ((row - CY) / FY) ** 2 + 1)
+    for number in (0, 1):
+        put(root / f"rgb_{number:04}.png", COLOR)
+        put(root / f"distance_to_camera_{number:04}.npy", lengths.astype(np.float32))
+        put(root / f"camera_params_{number:04}.json", record)
+    return root
+
+
 WRITERS = (
+    *(polycam, replica, replica_results, isaac_sim),
     *(frame_folder, other_names, one_folder, tum, sens, scannet_python, scannet_cpp, three_d_match, sun_rgbd, bop),
     *(arkit_scenes, stray_scanner, record3d, record3d_unpacked, record3d_exr, scanner_app, nerfstudio),
 )

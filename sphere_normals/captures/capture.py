@@ -1,7 +1,8 @@
 """A capture: frames that are read one at a time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.reading import read_frame
@@ -15,10 +16,12 @@ class Capture:
 
     layout: str
     shots: Sequence[Shot]
-    faults: Sequence[str] = ()  # One line for each file that makes no frame.
+    faults: Sequence[str] = ()  # One line for each thing that is wrong with the files.
     notes: Sequence[str] = ()  # What was left out, as is usual for the layout.
     options: ReadOptions = ReadOptions()
     one_world: bool = True  # False for a tree of captures, whose poses do not relate.
+    used: Mapping[Path, str] = field(default_factory=dict)  # Files besides the shots' own, and what each was read as.
+    unused: Mapping[Path, str] = field(default_factory=dict)  # Files or folders that were passed over, and why.
 
     def __len__(self) -> int:
         return len(self.shots)
@@ -29,6 +32,25 @@ class Capture:
     @property
     def is_posed(self) -> bool:
         return any(shot.world_from_camera is not None for shot in self.shots)
+
+    def with_shots(self, shots: Iterable[Shot]) -> Capture:
+        return replace(self, shots=list(shots))
+
+    def adding(
+        self,
+        *,
+        faults: Iterable[str] = (),
+        notes: Iterable[str] = (),
+        used: Mapping[Path, str] = {},
+        unused: Mapping[Path, str] = {},
+    ) -> Capture:
+        return replace(
+            self,
+            faults=[*self.faults, *faults],
+            notes=[*self.notes, *notes],
+            used={**self.used, **used},
+            unused={**self.unused, **unused},
+        )
 
 
 def left_out(count: int, why: str) -> list[str]:

@@ -1,77 +1,95 @@
-"""Captures, recognised by their layout. Each reader returns None for what is not its own."""
+"""Opening a capture: recognise its layout, apply the options, account for its files, and check it."""
 
 import os
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from sphere_normals.captures import layouts
+from sphere_normals.captures.account import accounted, holds_results, looks_like_a_part, unused_lines
+from sphere_normals.captures.calibration.assigning import with_given_cameras
 from sphere_normals.captures.capture import Capture
-from sphere_normals.captures.layouts import frame_folder, nerfstudio, phones, record3d, research, scannet
+from sphere_normals.captures.checks import check_against_data
+from sphere_normals.captures.layouts import frame_folder
 from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.pairing import pair_up
+from sphere_normals.captures.posing import with_given_poses
+from sphere_normals.captures.reading import lacks_camera, no_camera, read_frame
 from sphere_normals.captures.shot import Shot
-from sphere_normals.captures.sidecars import calibrated, posed
 from sphere_normals.errors import InputError
+from sphere_normals.io.images import images_in
 from sphere_normals.io.names import visible
 
-_READERS: tuple[Callable[[Path], Capture | None], ...] = (
-    scannet.sens,
-    scannet.exported,
-    record3d.record3d,
-    research.tum,
-    research.bop,
-    research.sun_rgbd,
-    research.seven_scenes,
-    phones.arkit_scenes,
-    phones.stray_scanner,
-    phones.scanner_app,
-    nerfstudio.nerfstudio,
-)
 _MAX_NESTING = 4
+_ANY_FOV_DEG = 60
+
+
+def _settled(capture: Capture, path: Path, options: ReadOptions) -> Capture:
+    """One capture, with the options applied. What is wrong with all its frames is refused here."""
+    capture = replace(with_given_poses(with_given_cameras(capture, options), options), options=options)
+    whole = [shot for shot in capture.shots if not shot.is_broken]
+    if whole and all(lacks_camera(shot, options) for shot in whole):
+        if len(whole) == 1 and not whole[0].rig:  # A pair that is swapped or broken should say so first.
+            read_frame(whole[0], replace(options, fov=_ANY_FOV_DEG))
+        raise no_camera(path)
+    if options.checks:
+        check_against_data(whole, path, options)
+    return capture
+
+
+def _found(capture: Capture | None, path: Path, options: ReadOptions) -> Capture | None:
+    return None if capture is None else accounted(_settled(capture, path, options), path)
+
+
+def _tree(folder: Path, options: ReadOptions, nesting: int) -> Capture | None:
+    """The captures within a folder, whose frames are named by their place in it. One that is refused is a fault."""
+    parts: dict[str, Capture] = {}
+    strays = {}
+    for entry in visible(folder):
+        try:
+            if not holds_results(entry) and (part := _recognise(entry, options, nesting + 1)) is not None:
+                parts[entry.name] = part
+            elif not holds_results(entry) and (images_in(entry) or looks_like_a_part(entry)):
+                strays[entry] = "part of no capture"
+        except InputError as fault:
+            parts[entry.name] = Capture("", [Shot.broken("", fault)])
+    if len(parts) <= 1:
+        return next((part.adding(notes=unused_lines(strays, folder)) for part in parts.values()), None)
+    if options.poses:
+        raise InputError(f"{folder}: holds {len(parts)} captures, but --poses is for one")
+    names = sorted({part.layout.rpartition(": ")[2] for part in parts.values() if part.layout})
+    return Capture(
+        f"a tree of captures: {', '.join(names)}",
+        [replace(shot, stem=f"{name}/{shot.stem}") for name, part in parts.items() for shot in part.shots],
+        [fault for part in parts.values() for fault in part.faults],
+        [*unused_lines(strays, folder), *(f"{name}: {note}" for name, part in parts.items() for note in part.notes)],
+        options,
+        one_world=False,
+        used={path: form for part in parts.values() for path, form in part.used.items()},
+    )
 
 
 def _recognise(path: Path, options: ReadOptions, nesting: int = 0) -> Capture | None:
-    """A capture; or a tree of them, whose frames are named by their place in it."""
-    for reader in _READERS:
-        if (capture := reader(path)) is not None:
-            return capture
-    if not path.is_dir():
-        return None
-    if (capture := frame_folder.frame_folder(path, options)) is not None or nesting == _MAX_NESTING:
+    if (capture := _found(layouts.read(path, options), path, options)) is not None or not path.is_dir():
         return capture
-    parts, faults = {}, []
-    for entry in visible(path):
-        if (entry / "expected_error").is_dir():  # Our own results.
-            continue
-        try:
-            if (part := _recognise(entry, options, nesting + 1)) is not None:
-                parts[entry.name] = part
-        except InputError as fault:
-            faults.append(str(fault))
-    if len(parts) == 1 and not faults:
-        return next(iter(parts.values()))
-    if not parts and not faults:
-        return None
-    return Capture(
-        "a tree of captures: " + ", ".join(sorted({part.layout.rpartition(": ")[2] for part in parts.values()})),
-        [replace(shot, stem=f"{name}/{shot.stem}") for name, part in parts.items() for shot in part.shots],
-        faults + [fault for part in parts.values() for fault in part.faults],
-        [f"{name}: {note}" for name, part in parts.items() for note in part.notes],
-        one_world=False,
-    )
+    if nesting < _MAX_NESTING and (capture := _tree(path, options, nesting)) is not None:
+        return capture
+    # Last, so that a stray array does not hide the captures beside it.
+    return _found(frame_folder.depth_alone(path, options), path, options)
 
 
 def _open(paths: list[Path], options: ReadOptions, needs_depth: bool) -> Capture:
     first, last = paths[0], paths[-1]
     if len(paths) == 2 and first.is_dir() and last.is_dir():
-        return frame_folder.from_folders(first, last)
+        return _settled(pair_up("two folders", images_in(first), images_in(last)), last, options)
     if len(paths) == 2:
-        return Capture("a pair of files", [Shot(first.stem, first, last)])
+        return _settled(Capture("a pair of files", [Shot(first.stem, first, last)]), last, options)
     if (capture := _recognise(first, options)) is not None:
         return capture
     if first.is_file():
-        return Capture("one image", [Shot(first.stem, None, first) if needs_depth else Shot(first.stem, first, None)])
-    if not needs_depth and (capture := frame_folder.pictures(first)) is not None:
+        shot = Shot(first.stem, None, first) if needs_depth else Shot(first.stem, first, None)
+        return _settled(Capture("one image", [shot]), first, options)
+    if not needs_depth and (capture := _found(frame_folder.pictures(first, options), first, options)) is not None:
         return capture
     wanted = "depth maps" if needs_depth else "pictures"
     raise InputError(f"{first}: no {wanted} in a layout that we know; a frame folder has color/ and depth/")
@@ -87,12 +105,16 @@ def open_capture(
         if not Path(path).exists():
             raise InputError(f"{path}: no such file or folder")
     capture = _open(list(map(Path, paths)), options, needs_depth)
-    shots = calibrated(capture.shots, options)
-    shots = (posed(shots, options.poses) if options.poses else shots)[options.selection]
+
+    selected = capture.shots[options.selection]
+    faults = [*capture.faults, *dict.fromkeys(fault for shot in selected for fault in shot.faults)]
+    shots = [shot for shot in selected if not shot.is_broken]
+    if capture.shots and not selected:
+        raise InputError(f"{paths[-1]}: --frames {options.frames} selects none of its {len(capture)} frames")
     if not shots:
-        causes = (*capture.faults, *capture.notes, f"--frames {options.frames} selects none of {len(capture)}")
-        raise InputError(f"{paths[-1]}: no frame to read: {causes[0]}")
+        cause = next(iter([*faults, *capture.notes]), "it is empty")
+        raise InputError(cause if cause.startswith(str(Path(paths[-1]))) else f"{paths[-1]}: no frame to read: {cause}")
     stem, count = Counter(shot.stem for shot in shots).most_common(1)[0]
     if count > 1:
         raise InputError(f"{paths[-1]}: {count} frames are named {stem}")
-    return replace(capture, shots=shots, options=options)
+    return replace(capture, shots=shots, faults=faults)

@@ -1,43 +1,81 @@
-"""Rigid transforms in files: poses, trajectories, and the step between a depth and a colour camera."""
-
-import re
-from pathlib import Path
-from typing import NamedTuple
+"""Rigid transforms from the numbers in files, one at a time or a whole trajectory's."""
 
 import numpy as np
+from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Pose
-from sphere_normals.io.documents import branches, read_document, read_rows
-from sphere_normals.io.names import tokens, words
+
+type Poses = Float[np.ndarray, "n 4 4"]  # NaN where tracking was lost.
 
 FLIP_Y_AND_Z = np.diag([1.0, -1, -1, 1])  # Between OpenCV's camera axes and OpenGL's, either way.
-_TRAJECTORY = "rows of time, position and quaternion xyzw, or 4x4 matrices"
+_SLACK = 0.02  # Numbers that were rounded to two places still pass as a rotation.
+_ZERO = 1e-6  # What inverting in single precision leaves of one.
+_LARGEST = 1e9  # Beyond any place on Earth, even in centimetres.
 
 
-def rigid(numbers: ArrayLike) -> Pose | None:
-    """From a 3x4 or 4x4 matrix, of either order. None if it is no rigid transform, as when tracking was lost."""
-    matrix: np.ndarray = np.asarray(numbers, float).ravel()
-    if matrix.size not in (12, 16) or not (np.abs(matrix) < 1e9).all():
-        return None
-    matrix = matrix.reshape(-1, 4)
-    matrix = matrix.T if matrix[3:, :3].any() else matrix
-    rotation = matrix[:3, :3]
-    is_rigid = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02) and np.linalg.det(rotation) > 0
-    return np.vstack([matrix[:3], (0, 0, 0, 1)]) if is_rigid else None
+class NotRigid(ValueError):
+    """Numbers that are neither a pose nor a mark of lost tracking."""
+
+    def __init__(self, index: int, why: str) -> None:
+        super().__init__(f"pose {index + 1} {why}")
+
+
+def _are_lost(rotations: Float[np.ndarray, "n k"], positions: Float[np.ndarray, "n 3"]) -> np.ndarray:
+    """Trackers write infinities, NaN or zeros."""
+    return ~(np.abs(np.hstack([rotations, positions])) < _LARGEST).all(-1) | ~rotations.any(-1)
+
+
+def _assembled(rotations: Float[np.ndarray, "n 3 3"], positions: np.ndarray, lost: np.ndarray) -> Poses:
+    poses = np.tile(np.eye(4), (len(lost), 1, 1))
+    poses[:, :3, :3], poses[:, :3, 3] = rotations, positions
+    poses[lost] = np.nan
+    return poses
+
+
+def from_matrices(numbers: Float[np.ndarray, "n 12or16"]) -> Poses:
+    """3x4 or 4x4. If the last row of any holds a position, all are column-major."""
+    matrices = np.array(numbers, float).reshape(len(numbers), -1, 4)
+    last_rows = matrices[:, 3:, :3]
+    if (np.isfinite(last_rows) & (np.abs(last_rows) > _ZERO)).any():
+        matrices = matrices.mT
+    lost = _are_lost(matrices[:, :3, :3].reshape(-1, 9), matrices[:, :3, 3])
+    rotations = np.where(lost[:, None, None], np.eye(3), matrices[:, :3, :3])
+    skewed = (np.abs(rotations @ rotations.mT - np.eye(3)) > _SLACK).any((1, 2)) | (np.linalg.det(rotations) < 0)
+    skewed |= ~lost & (np.abs(matrices[:, 3:] - (0, 0, 0, 1)) > _SLACK).any((1, 2))
+    if skewed.any():
+        raise NotRigid(int(skewed.argmax()), "is not a rotation and a translation")
+    return _assembled(rotations, matrices[:, :3, 3], lost)
+
+
+def from_quaternions(positions: Float[np.ndarray, "n 3"], xyzw: Float[np.ndarray, "n 4"]) -> Poses:
+    from scipy.spatial.transform import Rotation  # Slow to import, and most captures have no poses.
+
+    lost = _are_lost(xyzw, positions)
+    xyzw = np.where(lost[:, None], (0, 0, 0, 1), xyzw)
+    lengths = np.linalg.norm(xyzw, axis=-1)
+    if (wrong := np.abs(lengths - 1) > _SLACK).any():
+        raise NotRigid(int(wrong.argmax()), f"has a quaternion of length {lengths[wrong][0]:.3g}, not 1")
+    return _assembled(Rotation.from_quat(xyzw).as_matrix(), positions, lost)
+
+
+def known(pose: Pose) -> Pose | None:
+    return pose if np.isfinite(pose).all() else None
+
+
+def from_matrix(numbers: ArrayLike) -> Pose | None:
+    flat = np.asarray(numbers, float).ravel()
+    if flat.size not in (12, 16):
+        raise NotRigid(0, f"has {flat.size} numbers, not 12 or 16")
+    return known(from_matrices(flat[None])[0])
 
 
 def from_parts(rotation: ArrayLike, translation: ArrayLike) -> Pose | None:
-    """The rotation is a matrix, a quaternion xyzw or an axis times its angle."""
-    from scipy.spatial.transform import Rotation  # Slow to import, and most frames have no pose.
-
-    turn = np.asarray(rotation, float).ravel()
-    if not (np.abs(turn) < 1e9).all() or (turn.size == 4 and np.linalg.norm(turn) < 0.5):
-        return None
-    if turn.size != 9:
-        turn = (Rotation.from_quat if turn.size == 4 else Rotation.from_rotvec)(turn).as_matrix()
-    return rigid(np.column_stack([turn.reshape(3, 3), np.ravel(translation)]))
+    """The rotation is a matrix or a quaternion xyzw."""
+    turn, step = np.asarray(rotation, float).ravel(), np.asarray(translation, float).reshape(3)
+    if turn.size == 4:
+        return known(from_quaternions(step[None], turn[None])[0])
+    return from_matrix(np.column_stack([turn.reshape(3, 3), step]))
 
 
 def from_opengl(world_from_camera: Pose | None) -> Pose | None:
@@ -48,48 +86,7 @@ def inverse(pose: Pose | None) -> Pose | None:
     return None if pose is None else np.linalg.inv(pose)
 
 
-def read_pose(path: Path) -> Pose | None:
-    try:
-        return rigid([number for row in read_rows(path, "a 4x4 pose") for number in row])
-    except InputError:
-        return None  # Windows spells a lost pose -1.#INF, among others.
-
-
-class Trajectory(NamedTuple):
-    times: list[float]  # Empty if the file has none.
-    poses: list[Pose | None]
-
-
-def read_trajectory(path: Path) -> Trajectory:
-    """TUM's rows, with or without the time; a matrix a row; or matrices of four rows, as in Open3D's logs."""
-    rows = [row for row in read_rows(path, _TRAJECTORY) if len(row) != 3]
-    match list({len(row) for row in rows}):
-        case [7 | 8]:
-            times = [row[0] for row in rows if len(row) == 8]
-            return Trajectory(times, [from_parts(row[-4:], row[-7:-4]) for row in rows])
-        case [12 | 16]:
-            return Trajectory([], list(map(rigid, np.array(rows))))
-        case [4] if len(rows) % 4 == 0:
-            return Trajectory([], list(map(rigid, np.reshape(rows, (-1, 16)))))
-    raise InputError(f"{path}: expected {_TRAJECTORY}")
-
-
-def find_extrinsics(path: Path) -> Pose | None:
-    """Colour from depth, in metres, if the file holds a transform. Its names may say that it runs the other way."""
-    for trail, branch in branches(read_document(path, "extrinsics")):
-        arrays = {key: value for key, value in branch.items() if isinstance(value, np.ndarray)}
-        turns = [key for key in arrays if words(key) & {"r", "rot", "rotation"} and arrays[key].size == 9]
-        steps = [key for key in arrays if words(key) & {"t", "trans", "translation"} and arrays[key].size == 3]
-        offers = [(key, rigid(value)) for key, value in arrays.items() if "pose" not in words(key)]
-        if turns and steps:
-            turn = arrays[turns[0]]
-            is_realsense = turns[0] == "rotation" and turn.ndim == 1  # Whose flat list is column-major.
-            offers.insert(0, (turns[0], from_parts(turn.reshape(3, 3).T if is_realsense else turn, arrays[steps[0]])))
-        for key, transform in offers:
-            if transform is not None and transform[:3, 3].any():
-                if np.linalg.norm(transform[:3, 3]) > 1:  # No rig is a metre wide.
-                    transform[:3, 3] /= 1000
-                name = " ".join(map(str, tokens(" ".join((path.stem, *trail, key)))))
-                backwards = re.search(r"(colou?r|rgb) (to|2) depth|depth from (colou?r|rgb)", name)
-                return inverse(transform) if backwards else transform
-    return None
+def with_positions_scaled(poses: Float[np.ndarray, "*n 4 4"], factor: float) -> Float[np.ndarray, "*n 4 4"]:
+    scaled = poses.copy()
+    scaled[..., :3, 3] *= factor
+    return scaled

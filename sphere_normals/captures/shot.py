@@ -20,18 +20,28 @@ class Rig(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """A frame that is not read yet, and what its capture says of it."""
+    """A frame that is not read yet."""
 
     stem: str
     color: Source | None
     depth: Source | None
-    intrinsics: Path | Calibration | None = None
+    intrinsics: Path | Calibration | None = None  # A file of its own is read with the frame.
     rig: Rig | None = None
     units_per_metre: float | None = None  # Of integer depth.
-    confidence: Source | None = None  # ARKit's levels, 0 to 2.
+    confidence: Source | None = None  # ARKit's three levels.
     world_from_camera: Pose | None = None
     targets: Mapping[str, Path] = field(default_factory=dict)
     assumed: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()  # They are reported only if the frame is selected.
+
+    @staticmethod
+    def broken(stem: str, fault: object) -> Shot:
+        """Holds the place of a frame that cannot be put together."""
+        return Shot(stem, None, None, faults=(str(fault),))
+
+    @property
+    def is_broken(self) -> bool:
+        return not (self.color or self.depth)
 
     @property
     def files(self) -> list[Path]:

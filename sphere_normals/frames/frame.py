@@ -19,3 +19,4 @@ class Frame(NamedTuple):
     units_per_metre: float
     median_depth: float
     assumed: list[str]  # What the files did not say.
+    is_calibrated: bool = True  # False only for a picture alone, whose camera then says nothing but its size.

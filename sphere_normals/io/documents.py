@@ -15,85 +15,89 @@ import yaml
 
 from sphere_normals.errors import InputError
 from sphere_normals.io.files import reading
+from sphere_normals.io.text import Line, is_number, pieces, read_lines, read_text
 
 type Tree = dict[str, Tree] | np.ndarray | str
 SUFFIXES = (".txt", ".csv", ".tsv", ".ini", ".pincam", ".json", ".yaml", ".yml", ".xml", ".npy", ".npz", ".mat")
 
-_MAX_BYTES, _MAX_TEXT_BYTES, _MAX_NODES = 2**25, 2**18, 2**20
-_UNITS = ("px", "pixel", "pixels", "in")
-_NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|nan)", re.IGNORECASE)
+_MAX_BYTES = 2**25  # A file with a camera for each of 100,000 frames.
+_MAX_TEXT_BYTES = 2**18  # YAML and free text are slow to parse.
+_MAX_NODES = 2**20
+_PIXEL_UNITS = ("px", "pixel", "pixels", "in")
+_FOCAL_NAMES = {"fx", "fu", "flx"}
 _FAULTS = (
     *(EOFError, MemoryError, OverflowError, RecursionError, NotImplementedError, LookupError, TypeError),
     *(yaml.YAMLError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error),
 )
 
 
-def _pieces(line: str) -> list[str]:
-    return re.findall(r"[^\s,;:=|\[\](){}\"']+", line)
+def _is_header(names: list[str]) -> bool:
+    has_focal = any(name.lower().replace("_", "") in _FOCAL_NAMES for name in names)
+    return len(names) > 3 and has_focal and not any(map(is_number, names))
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    for row, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
-        line = re.split("#|//|%", line)[0]
-        if re.search(r"\d,\d", line) and re.search(r"[\d\"][\s;]+[-\"\d]|\"-?\d+,\d+\"|[:=;]\s*-?\d+,\d+\s*$", line):
-            raise InputError(f"{path}: line {row} seems to have decimal commas; write numbers as 525.5")
-        if pieces := _pieces(line.replace("\N{MINUS SIGN}", "-")):
-            yield row, pieces
-
-
-def _pairs_from_table(path: Path, lines: list[list[str]]) -> list[list[str]]:
-    """A header with fx in it, and the one row of numbers below it, become a line for each column."""
+def _under_header(path: Path, lines: list[Line]) -> list[list[str]]:
+    """The pieces of each line. Below a header with fx in it, each value gets its column's name before it."""
+    split = [pieces(line.text) for line in lines]
     for place, line in enumerate(lines):
-        header = [name for name in line if name.lower() not in _UNITS]
-        if len(header) > 3 and "fx" in map(str.lower, header) and not any(map(_NUMBER.fullmatch, header)):
-            rows = [row for row in lines[place + 1 :] if any(map(_NUMBER.fullmatch, row))]
-            numbers = [piece for row in rows for piece in row]
-            if len(numbers) != len(header):
-                raise InputError(f"{path}: the header has {len(header)} columns, but {len(numbers)} values follow it")
-            return lines[:place] + [list(pair) for pair in zip(header, numbers, strict=True)]
-    return lines
+        heading = split[place] or pieces(line.comment.rpartition(":")[2])
+        header = [name for name in heading if name.lower() not in _PIXEL_UNITS]
+        if not _is_header(header):
+            continue
+        rows = [row for row in split[place + 1 :] if any(map(is_number, row))]
+        values = [piece for row in rows for piece in row]
+        if len(values) == len(header) or {len(row) for row in rows} == {len(header)}:
+            pairs = [[name, value] for name, value in zip(itertools.cycle(header), values)]
+            if blank := [name for name, value in pairs if re.fullmatch(r"[kp]\d", name) and not is_number(value)]:
+                raise InputError(f"{path}: has no number for {blank[0]}")
+            return split[:place] + pairs
+        if split[place] or len(values) == 4:  # A comment above a matrix may be mere prose.
+            raise InputError(f"{path}: the header has {len(header)} columns, but {len(values)} values follow it")
+    return split
 
 
 def _text(path: Path) -> dict[str, Any]:
-    """Words name the numbers that follow them. A line that only names a camera begins a section."""
-    lines = _pairs_from_table(path, [pieces for _, pieces in _lines(path)])
-    sections: dict[str, dict[str, list[str]]] = {"": {"": []}}
-    section = sections[""]
-    values = section[""]
-    for line in lines:
-        runs = [(numeric, list(run)) for numeric, run in itertools.groupby(line, lambda x: bool(_NUMBER.fullmatch(x)))]
+    """Words name the numbers that follow them. A section begins at a camera's name, and where a name repeats."""
+    section: dict[str, list[str]] = {"": []}
+    tree: dict[str, Any] = section
+    values, title = section[""], ""
+    for number, line in enumerate(_under_header(path, list(read_lines(path, _MAX_TEXT_BYTES)))):
+        runs = [(numeric, list(run)) for numeric, run in itertools.groupby(line, is_number)]
         if len(runs) == 1 and not runs[0][0]:
-            if line[0].lower().endswith(("model", "distorsion")) and len(line) > 1:
-                section["model"] = [" ".join(line[1:])]
+            if found := re.fullmatch(r"(.*model|distor[st]ion) (.+)", " ".join(line), re.IGNORECASE):
+                section[found[1]] = [found[2]]
                 continue
             if re.search(r"colou?r|rgb|depth", " ".join(line), re.IGNORECASE):
-                section = sections.setdefault(" ".join(line), {})
+                title = " ".join(line)
+                section = tree[f"{title}, line {number}"] = {}
         for numeric, run in runs:
             if numeric:
                 values += run
-            else:
-                name = " ".join(run)
-                values = section.setdefault(f"{name}{'.' * sum(key.rstrip('.') == name for key in section)}", [])
-    return sections.pop("") | sections
+                continue
+            if (name := " ".join(run)) in section:
+                section = tree[f"{title}, line {number}, {len(tree)}"] = {}
+            values = section[name] = []
+    return tree
 
 
 def _xml(element: ElementTree.Element) -> Any:
-    children = {child.tag: _xml(child) for child in element}
+    repeated = len({child.tag for child in element}) < len(element)
+    children = {f"{child.tag} {place}" if repeated else child.tag: _xml(child) for place, child in enumerate(element)}
     return (element.attrib | children) if children or not (element.text or "").strip() else element.text
 
 
 def _parse(path: Path) -> Any:
     suffix = path.suffix.lower()
-    if path.stat().st_size > (_MAX_BYTES if suffix in (".json", ".npz", ".mat", "") else _MAX_TEXT_BYTES):
-        raise InputError(f"{path}: too large for a calibration")
+    if path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path}: too large; the limit for such a file is {_MAX_BYTES:,} bytes")
     match suffix:
         case ".json":
-            return json.loads(path.read_bytes())
+            return json.loads(read_text(path, _MAX_BYTES))
         case ".yaml" | ".yml":  # The base loader passes over the tags of OpenCV and ROS, and builds no object.
-            text = re.sub(r"\A%YAML:.*", "", path.read_text("utf-8-sig"))
+            text = re.sub(r"\A%YAML:.*", "", read_text(path, _MAX_TEXT_BYTES))
             return next(filter(None, yaml.load_all(text, yaml.BaseLoader)), {})
         case ".xml":
-            return _xml(ElementTree.parse(path).getroot())
+            return _xml(ElementTree.fromstring(read_text(path, _MAX_TEXT_BYTES).lstrip()))
         case ".npy":
             return np.load(path, mmap_mode="r")
         case ".npz":
@@ -122,8 +126,8 @@ def as_tree(value: Any, budget: Iterator[int] | None = None) -> Tree:
         if all(isinstance(item, np.ndarray) for item in items) and len({np.shape(x) for x in items}) <= 1:  # type: ignore[arg-type]
             return np.array(items, float)
         return items[0] if len(items) == 1 else {str(index): item for index, item in enumerate(items)}
-    pieces = _pieces(str(value))
-    return np.array(pieces, float).squeeze() if pieces and all(map(_NUMBER.fullmatch, pieces)) else str(value)
+    inner = pieces(str(value))
+    return np.array(inner, float).squeeze() if inner and all(map(is_number, inner)) else str(value)
 
 
 def read_document(path: Path, what: str) -> dict[str, Tree]:
@@ -139,15 +143,3 @@ def branches(tree: dict[str, Tree], trail: tuple[str, ...] = ()) -> Iterator[tup
     for key, child in tree.items():
         if isinstance(child, dict):
             yield from branches(child, (*trail, key))
-
-
-def read_rows(path: Path, what: str) -> list[list[float]]:
-    """The lines of numbers in a table. Titles and a header may stand above them."""
-    rows: list[list[float]] = []
-    with reading(path, what):
-        for row, pieces in _lines(path):
-            if all(map(_NUMBER.fullmatch, pieces)):
-                rows.append(list(map(float, pieces)))
-            elif rows:
-                raise InputError(f"{path}: line {row} has words among the numbers; expected {what}")
-    return rows

@@ -1,5 +1,6 @@
 """Image files. EXIF orientation is ignored, so that colour, depth and intrinsics share the stored grid."""
 
+import contextlib
 import io
 import warnings
 import zipfile
@@ -17,6 +18,7 @@ from sphere_normals.errors import InputError
 from sphere_normals.io.checks import MAX_PIXELS, check_size
 from sphere_normals.io.conventions import decode_normals, unit_or_zero
 from sphere_normals.io.files import reading, write_whole
+from sphere_normals.io.names import files_in
 from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes
 
 SUFFIXES = (
@@ -46,6 +48,15 @@ def file_of(source: Source) -> Path:
     return source if isinstance(source, Path) else source.container
 
 
+def short_name(source: Source) -> str:
+    """As much of the name as tells of the image itself: its folder and stem, or its name within a container."""
+    return f"{source.parent.name}/{source.stem}" if isinstance(source, Path) else source.member
+
+
+def images_in(folder: Path) -> list[Path]:
+    return files_in(folder, SUFFIXES)
+
+
 def _exr(path: Path) -> np.ndarray:
     import OpenEXR
 
@@ -64,8 +75,17 @@ def _npz(path: Path) -> np.ndarray:
         return arrays[names[0]]
 
 
+def decode_picture(name: object, content: Path | bytes, keep_palette: bool = False) -> np.ndarray:
+    """Grey of any depth, or RGB bytes. The size is checked before any pixel is decoded."""
+    with Image.open(content if isinstance(content, Path) else io.BytesIO(content)) as image:
+        check_size(name, image.height, image.width)
+        keep = image.mode[0] in "IF" or image.mode in ("L", "RGB") or (image.mode == "P" and keep_palette)
+        pixels = np.asarray(image if keep else image.convert("RGB"))
+    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
 def _pixels(source: Source, what: str) -> np.ndarray:
-    """(h, w) or (h, w, channels), as stored. The size is checked before any pixel is decoded."""
+    """(h, w) or (h, w, channels), as stored."""
     with reading(file_of(source), what, MemoryError, *_FAULTS):
         content = source if isinstance(source, Path) else source.load()
         if isinstance(content, Path) and (suffix := content.suffix.lower()) in (".npy", ".npz", ".exr"):
@@ -78,11 +98,7 @@ def _pixels(source: Source, what: str) -> np.ndarray:
                 raise InputError(f"{source}: {pixels.dtype}{list(pixels.shape)} is not {what}")
             check_size(source, *pixels.shape[:2])
             return np.array(pixels, pixels.dtype.newbyteorder("="))
-        with Image.open(content if isinstance(content, Path) else io.BytesIO(content)) as image:
-            check_size(source, image.height, image.width)
-            keep = image.mode[0] in "IF" or image.mode in ("L", "RGB") or (image.mode == "P" and what == "a label map")
-            pixels = np.asarray(image if keep else image.convert("RGB"))
-        return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+        return decode_picture(source, content, keep_palette=what == "a label map")
 
 
 def read_color(source: Source) -> UInt8[np.ndarray, "h w 3"]:
@@ -109,6 +125,13 @@ def read_depth(source: Source) -> Shaped[np.ndarray, "h w"]:
             "is it a preview, or are colour and depth swapped?"
         )
     return depth
+
+
+def is_preview(path: Path) -> bool:
+    """Whether the file's header says that it is an 8-bit picture, which cannot be depth."""
+    with contextlib.suppress(OSError, ValueError, *_FAULTS), Image.open(path) as image:
+        return image.mode[0] not in "IF"
+    return False
 
 
 def read_labels(source: Source) -> Integer[np.ndarray, "h w"]:

@@ -7,6 +7,7 @@ import numpy as np
 from sphere_normals.errors import InputError
 
 _SATURATED = 65535
+_BACKGROUND = 65504  # Renderers mark it with 1e10 or, in half floats, with this largest one.
 
 
 def _white(color: Any) -> int:
@@ -44,4 +45,4 @@ def depth_as_metres(depth: Any, units_per_metre: float | None = None) -> Any:
     metres = stored / (units_per_metre or default_units_per_metre(depth))
     # The largest 16-bit value marks a hole, also where the caller has already divided it by 1000.
     saturated = (stored == _SATURATED) | (abs(metres - _SATURATED / 1000) < 1e-4)
-    return depth.__array_namespace__().where((metres > 0) & (metres < np.inf) & ~saturated, metres, 0)
+    return depth.__array_namespace__().where((metres > 0) & (metres < _BACKGROUND) & ~saturated, metres, 0)

@@ -9,10 +9,13 @@ import scipy.io
 
 from sphere_normals import InputError
 from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
+from tests.captures.damage import ROUNDS, damaged_text
+from tests.captures.recordings import kinect_calibration
 
 K = np.array([[525.5, 0, 319.25], [0, 526, 239.75], [0, 0, 1]])
 FLAT, LENS = K.ravel().tolist(), [0.1, -0.2, 0.001, 0.002, 0.05]
 NAMED = {"fx": 525.5, "fy": 526, "cx": 319.25, "cy": 239.75}
+RATIONAL = NAMED | {"distortion_model": "rational_polynomial"}
 
 
 def saved(save):
@@ -55,6 +58,19 @@ FORMS = {
     "orbslam.yaml": "%YAML:1.0\n" + "".join(f"Camera.{key}: {value}\n" for key, value in NAMED.items()),
     "region.yaml": "width: 1280\nheight: 960\nK: [525.5, 0, 419.25, 0, 526, 289.75, 0, 0, 1]\n"
     "roi: {x_offset: 100, y_offset: 50, width: 640, height: 480}",
+    "comment.txt": "# order: fx cx fy cy\n525.5 319.25 526 239.75",
+    "prose.txt": "# K, from fx fy cx cy\n525.5 0 319.25\n0 526 239.75\n0 0 1",
+    "german.csv": "cx;cy;fx;fy\r\n319,25;239,75;525,5;526\r\n",
+    "powershell.txt": "525.5 526 319.25 239.75\r\n".encode("utf-16"),
+    "ansi.yaml": "# Küche\nfx: 525.5\nfy: 526\ncx: 319.25\ncy: 239.75".encode("cp1252"),
+    "log.txt": "".join(f"frame {n} fx 525.5 fy 526 cx 319.25 cy 239.75\n" for n in range(20)),
+    "rows.csv": "frame,fx,fy,cx,cy\n0,525.5,526,319.25,239.75\n1,525.5,526,319.25,239.75",
+    "colmap.txt": "# CAMERA_ID, MODEL, WIDTH, HEIGHT, PARAMS[]\n1 PINHOLE 1280 960 1051 1052 639.5 480.5",
+    "only_p.yaml": f"width: 640\nheight: 480\nd: []\nk: {[0] * 9}\np: {np.pad(K, ((0, 0), (0, 1))).ravel().tolist()}",
+    "nested.json": json.dumps(
+        {"model": "D435", "resolution": {"width": 320, "height": 240}, "focalLength": {"x": 262.75, "y": 263}}
+        | {"principalPoint": {"x": 159.375, "y": 119.625}}
+    ),
     "k.npy": saved(lambda file: np.save(file, K)),
     "k.npz": saved(lambda file: np.savez(file, mtx=K, rvecs=np.ones((3, 3)))),
     "k.mat": saved(lambda file: scipy.io.savemat(file, {"my_calibration": K, "pose": np.eye(4)})),
@@ -74,6 +90,12 @@ WITH_LENS = {
     "ost.yaml": f"image_width: 640\nimage_height: 480\ncamera_matrix: {{rows: 3, cols: 3, data: {FLAT}}}\n"
     f"distortion_coefficients: {{rows: 1, cols: 5, data: {LENS}}}",
     "terms.txt": "525.5 0 319.25\n0 526 239.75\n0 0 1\ndistortion 0.1 -0.2 0.001 0.002 0.05",
+    "kalibr.yaml": "cam0:\n  camera_model: pinhole\n  intrinsics: [525.5, 526, 319.25, 239.75]\n"
+    f"  distortion_model: radtan\n  distortion_coeffs: {LENS}\n  resolution: [640, 480]",
+    "beside.json": json.dumps({"intrinsics": NAMED, "distortion_parameters": LENS}),
+    "within.json": json.dumps(NAMED | {"distortion": dict(zip(("k1", "k2", "p1", "p2", "k3"), LENS, strict=True))}),
+    "matlab.json": json.dumps(NAMED | {"RadialDistortion": [0.1, -0.2, 0.05], "TangentialDistortion": LENS[2:4]}),
+    "cameras.txt": "1 FULL_OPENCV 640 480 525.5 526 319.75 240.25 0.1 -0.2 0.001 0.002 0.05 0 0 0",
     "opencv.yml": opencv(".yml"),
     "opencv.xml": opencv(".xml"),
     "opencv.json": opencv(".json"),
@@ -108,6 +130,22 @@ def test_each_form_gives_the_same_camera(tmp_path, name):
         ("k.txt", "1280 720 900 900 640 360", "1280x720 cannot hold for an image of 640x480"),
         ("k.json", json.dumps({"left": NAMED, "right": NAMED | {"fx": 600}}), "several cameras"),
         ("k.json", json.dumps(NAMED | {"distortion_model": "equidistant", "D": LENS[:4]}), "equidistant"),
+        ("k.json", json.dumps(NAMED | {"camera_model": "pinhole", "distortion_model": "fov", "D": [0.9]}), "'fov'"),
+        ("k.json", json.dumps(NAMED | {"distortion_model": "my_own", "D": LENS}), "'my_own'"),
+        ("k.json", json.dumps(RATIONAL | {"D": [0] * 13 + [0.1]}), "tilted sensor"),
+        ("k.json", json.dumps(RATIONAL | {"D": [0.1] * 12}), "thin prism"),
+        ("k.json", json.dumps(NAMED | dict.fromkeys(("k1", "k2", "k3", "k4"), 0.1)), "fisheye"),
+        ("k.txt", "1 OPENCV_FISHEYE 640 480 525 525 320 240 0.1 0 0 0", "OPENCV_FISHEYE"),
+        ("k.csv", "fx,fy,cx,cy,k1\n525,525,319,239,0.2-", "negative number"),
+        ("k.csv", "fx,fy,cx,cy,k1\n525,525,319,239,n/a", "no number for k1"),
+        ("k.json", json.dumps(NAMED | {"k1": "n/a"}), "no number for k1"),
+        ("k.json", json.dumps(NAMED | {"D": [0.1, None, 0, 0]}), "other than numbers"),
+        ("k.json", json.dumps(NAMED | {"fx": None, "D": LENS[:4]}), "no number for fx"),
+        ("k.txt", "525 319.5 525 239.5", "another order"),
+        ("k.txt", "319.5 239.5 525 525", "another order"),
+        ("k.txt", "525 525 239.5 319.5", "turned"),
+        ("k.txt", "fx 525 fy 525 cx 319 cy 239\nfx 600 fy 600 cx 319 cy 239", "several cameras"),
+        ("k.csv", "fx,fy,cx,cy\n525,525,319,239\n600,600,319,239", "several cameras"),
         ("k.json", "[" * 100_000, "cannot be read"),
         ("k.yaml", "a: &0 [1]\n" + "".join(f"{n}: &{n + 1} [*{n}, *{n}]\n" for n in range(40)), "too many"),
         ("k.txt", "1 " * 10**6, "too large"),
@@ -125,32 +163,26 @@ def test_the_three_meanings_of_depth_scale(tmp_path, scale, units):
     assert read_cameras(tmp_path / "k.json")[0].units_per_metre == pytest.approx(units)
 
 
+def test_isaac_sim_has_square_pixels_whatever_the_vertical_aperture(tmp_path):
+    record = {"cameraFocalLength": 24, "cameraAperture": [32, 15], "renderProductResolution": [640, 480]}
+    camera = read(tmp_path / "k.json", json.dumps(record).encode())
+    np.testing.assert_allclose(camera.matrix, [[480, 0, 319.5], [0, 480, 239.5], [0, 0, 1]])
+
+
+def test_an_azure_kinects_mode_follows_from_the_images_size(tmp_path):
+    (tmp_path / "k.json").write_text(json.dumps(kinect_calibration()))
+    cameras = read_cameras(tmp_path / "k.json")
+    for role, shape, centre in (
+        ("depth", (576, 640), (322.572, 339.692)),
+        ("color", (1536, 2048), (1019.404, 773.644)),
+    ):
+        np.testing.assert_allclose(choose_camera(cameras, role, shape).matrix[:2, 2], centre)
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", [name for name in ALL if not name.endswith((".mat", ".npz", ".npy"))])
 def test_damaged_text_ends_in_a_clear_error_or_in_a_finite_camera(tmp_path, name):
-    random = np.random.default_rng(0)
-    scraps = [
-        b"",
-        b"nan",
-        b"-",
-        b"1e999",
-        b"1e38",
-        b"[",
-        b"]",
-        b"{}",
-        b",",
-        b":",
-        b"\n",
-        b'"',
-        b"\xff",
-        b"0",
-        b"null",
-        b"[[1]]",
-    ]
-    for _ in range(60):
-        content = bytearray(ALL[name])
-        for place in random.integers(len(content), size=random.integers(1, 4)):
-            content[place : place + random.integers(8)] = scraps[random.integers(len(scraps))]
+    for content in damaged_text(ALL[name], ROUNDS):
         with contextlib.suppress(InputError):
-            camera = read(tmp_path / name, bytes(content))
+            camera = read(tmp_path / name, content)
             assert np.isfinite(camera.matrix).all() and (camera.matrix.diagonal() > 0).all()

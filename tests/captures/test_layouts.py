@@ -1,14 +1,18 @@
 import contextlib
+import json
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from sphere_normals import Camera, InputError, ReadOptions, open_capture
 from sphere_normals.captures.calibration.stated import pinhole
+from sphere_normals.captures.layouts import modules
 from tests import layouts
+from tests.captures.damage import ROUNDS, damaged_binary, damaged_text
+from tests.captures.scene import WALK, assert_aligned, pose_of, row_of, view
 from tests.layouts import COLOR, DEPTH, POSE, K, depth_in, put
-from tests.probe import DISTANCES, NORMALS, corner
 
 
 @pytest.mark.parametrize("write", layouts.WRITERS, ids=lambda write: write.__name__)
@@ -23,86 +27,160 @@ def test_every_layout_gives_the_probe(tmp_path, write):
         assert lone or np.allclose(frame.world_from_camera, POSE, atol=1e-5)
 
 
-def test_a_tree_names_frames_by_their_place(tmp_path):
+def test_a_new_file_among_the_layouts_is_a_new_layout(tmp_path, monkeypatch):
+    source = """
+from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.shot import Shot
+
+def read(path, options):
+    return Capture("mine", [Shot("z", None, path / "z.png")]) if (path / "mine").exists() else None
+"""
+    monkeypatch.setattr(
+        "sphere_normals.captures.layouts.__path__", [str(put(tmp_path / "code" / "mine.py", source).parent)]
+    )
+    monkeypatch.setattr("sphere_normals.captures.layouts.modules", modules.__wrapped__)
+    put(tmp_path / "mine", "")
+    put(tmp_path / "z.png", depth_in(1000))
+    capture = open_capture(tmp_path, options=ReadOptions(fov=60))
+    assert capture.layout == "mine" and np.abs(capture[0].depth - DEPTH).max() < 1e-3
+
+
+def test_a_tree_names_frames_by_their_place_and_goes_on_past_a_capture_that_is_refused(tmp_path):
     layouts.bop(tmp_path / "test" / "b")
     layouts.sens(tmp_path / "a")
     (layouts.frame_folder(tmp_path / "out") / "expected_error").mkdir()
+    (layouts.frame_folder(tmp_path / "z") / "intrinsics.txt").unlink()
+    put(tmp_path / "bounds.npy", np.ones((2, 3), np.float32))
     capture = open_capture(tmp_path)
     assert [shot.stem for shot in capture.shots] == ["a/0", "a/1", "test/000000", "test/000012"]
-    assert not capture.one_world
+    assert not capture.one_world and "not used: bounds.npy" in capture.notes[0]
+    assert [fault.startswith(f"{tmp_path / 'z'}: no calibration") for fault in capture.faults] == [True]
 
 
-def test_tum_knows_its_cameras_by_name(tmp_path):
+def test_tum_knows_its_own_cameras_by_name_and_no_others(tmp_path):
     root = layouts.tum(tmp_path / "rgbd_dataset_freiburg3_cabinet")
     (root / "intrinsics.txt").unlink()
-    np.testing.assert_allclose(
-        open_capture(root)[0].camera.resized(640, 480).matrix, pinhole(535.4, 539.2, 320.1, 247.6), atol=1e-3
-    )
+    camera = open_capture(root)[0].camera.resized(640, 480)
+    np.testing.assert_allclose(camera.matrix, pinhole(535.4, 539.2, 320.1, 247.6), atol=1e-3)
+    with pytest.raises(InputError, match="no calibration"):
+        open_capture(root.rename(tmp_path / "my_office"))
 
 
-def test_frames_pair_by_name_in_counting_order(tmp_path):
-    colors = [f"color/{name}" for name in ("10.JPG", "2.jpg", "3.jpg", ".DS_Store")]
-    for name in colors + [f"depth/{stem}.png" for stem in ("10", "2", "._2", "4")]:
-        put(tmp_path / name, b"")
-    capture = open_capture(tmp_path)
-    assert [(shot.color.name, shot.depth.name) for shot in capture.shots] == [("2.jpg", "2.png"), ("10.JPG", "10.png")]
-    assert len(capture.faults) == 2 and "3.jpg" in capture.faults[0] and "4.png" in capture.faults[1]
+@pytest.mark.parametrize("three_d_match", [False, True])
+def test_seven_scenes_is_aligned_with_a_kinects_usual_calibration(tmp_path, three_d_match):
+    step = pose_of((-0.026, 0, 0))
+    depth = depth_in(1000, view(step, Camera(pinhole(585, 585, 320, 240), 640, 480)).depth)
+    depth[:5] = 65535
+    color = view(camera=Camera(pinhole(525, 525, 320, 240), 640, 480)).color
+    for end, content in (("color.png", color), ("depth.png", depth), ("pose.txt", POSE)):
+        put(tmp_path / "seq-01" / f"frame-000000.{end}", content)
+    if three_d_match:
+        put(tmp_path / "camera-intrinsics.txt", pinhole(585, 585, 320, 240))
+    frame = open_capture(tmp_path / "seq-01")[0]
+    assert_aligned(frame, seen=0.7)  # The depth camera's view is the narrower.
+    np.testing.assert_allclose(frame.world_from_camera @ step, POSE, atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("names", "pairs"),
-    [
-        ("image.jpg arkit_depth.png", "image.jpg arkit_depth.png"),
-        ("a_rgb.png a_depth.png b_depth.npy b_rgb.png", "a_rgb.png a_depth.png b_rgb.png b_depth.npy"),
-        ("color_aligned_to_depth.png depth.png", "color_aligned_to_depth.png depth.png"),
-        ("2026.01.15_1.jpg 2026.01.15_1.png 2026.01.15_2.jpg 2026.01.15_2.png 2026.01.15_3.png",
-         "2026.01.15_1.jpg 2026.01.15_1.png 2026.01.15_2.jpg 2026.01.15_2.png"),
-        ("7.jpg 7.png 7_mask.png", "7.jpg 7.png"),
-        ("a_Color_1700000000033.250.png a_Depth_1700000000001.1.png a_Depth_1700000000034.9.png",
-         "a_Color_1700000000033.250.png a_Depth_1700000000034.9.png"),
-        ("rgb_1.png depth_1.png rgb_2.png depth_3.png", "rgb_1.png depth_1.png"),
-    ],
-)  # fmt: skip
-def test_loose_files_pair_by_name_or_time(tmp_path, names, pairs):
-    for name in names.split():
-        put(tmp_path / name, b"")
-    assert [path.name for shot in open_capture(tmp_path).shots for path in shot.files] == pairs.split()
+def test_the_names_of_seven_scenes_alone_do_not_make_a_kinect(tmp_path):
+    folder = layouts.three_d_match(tmp_path).rename(tmp_path / "mine")
+    (tmp_path / "camera-intrinsics.txt").unlink()
+    with pytest.raises(InputError, match="no calibration"):
+        open_capture(folder)
 
 
-def test_a_folder_without_depth_is_refused(tmp_path):
-    put(tmp_path / "color" / "0.png", COLOR)
-    with pytest.raises(InputError, match="no depth maps"):
-        open_capture(tmp_path)
-    assert open_capture(tmp_path, needs_depth=False)[0].color.shape == COLOR.shape
-
-
-def test_a_missing_file_of_intrinsics_is_not_guessed(tmp_path):
-    (layouts.frame_folder(tmp_path) / "intrinsics.txt").unlink()
-    put(tmp_path / "intrinsics" / "0.txt", K)
-    capture = open_capture(tmp_path)
-    np.testing.assert_allclose(capture[0].camera.matrix, K, atol=1e-4)
-    with pytest.raises(InputError, match=r"1\.txt: no such file"):
-        capture[1]
-
-
-def test_options_override_the_files(tmp_path):
-    options = ReadOptions(intrinsics="100,101,80,60", units_per_metre=2000, frames="1:")
-    (frame,) = open_capture(layouts.frame_folder(tmp_path), options=options)
-    np.testing.assert_allclose(frame.camera.matrix, pinhole(100, 101, 80, 60))
-    assert frame.stem == "1" and np.abs(frame.depth - DEPTH / 2).max() < 1e-3 and not frame.assumed
-
-
-def test_a_phones_least_confident_depth_is_a_hole(tmp_path):
-    levels = (np.indices(DEPTH.shape)[1] % 3).astype(np.uint8)
+@pytest.mark.parametrize("values", [(0, 1, 2), (0, 127, 255), (0, 54, 255)])
+def test_a_phones_least_confident_depth_is_a_hole(tmp_path, values):
+    levels = np.indices(DEPTH.shape)[1] % 3
+    layouts.scanner_app(tmp_path, np.uint8(values)[levels])
     for least in (0, 1, 2):
-        frame = open_capture(layouts.scanner_app(tmp_path, levels), options=ReadOptions(min_confidence=least))[0]
+        frame = open_capture(tmp_path, options=ReadOptions(min_confidence=least))[0]
         np.testing.assert_array_equal(frame.depth > 0, levels >= least)
 
 
-def test_video_frames_come_by_number_in_any_order(tmp_path):
-    capture = open_capture(layouts.stray_scanner(tmp_path, [np.full_like(COLOR, 8 * n) for n in range(30)]))
-    for number in (3, 2, 25, 0, 29):
-        assert capture[number].color.mean() == pytest.approx(8 * number, abs=3.5)
+def test_stray_scanner_follows_the_focus(tmp_path):
+    rows = [f"{n / 60}, {n:06}, 0, 0, 0, 0, 0, 0, 1, {120 + n}, {121 + n}, 80, 60, , " for n in (0, 1)]
+    header = "timestamp, frame, x, y, z, qx, qy, qz, qw, fx, fy, cx, cy, distortion_center_x, distortion_center_y"
+    put(layouts.stray_scanner(tmp_path) / "odometry.csv", "\n".join([header, *rows]))
+    capture = open_capture(tmp_path)
+    np.testing.assert_allclose(capture[1].camera.matrix, pinhole(121, 122, 80, 60))
+    assert capture.is_posed and not capture.faults
+
+
+def test_record3d_follows_the_focus_and_takes_identities_for_unknown(tmp_path):
+    metadata = json.loads((layouts.record3d_exr(tmp_path) / "metadata.json").read_text())
+    metadata |= {
+        "poses": [[0, 0, 0, 1, 0, 0, 0]] * 2,
+        "perFrameIntrinsicCoeffs": [[120 + n, 121, 80, 60] for n in (0, 1)],
+    }
+    put(tmp_path / "metadata.json", metadata)
+    capture = open_capture(tmp_path)
+    np.testing.assert_allclose(capture[1].camera.matrix, pinhole(121, 121, 80, 60))
+    assert not capture.is_posed
+
+
+def test_arkit_scenes_has_poses_between_its_rows(tmp_path):
+    rows = [[time, 0, 0, 0, -x, 0, 0] for time, x in ((305.367, 1), (305.467, 2))]
+    put(layouts.arkit_scenes(tmp_path) / "lowres_wide.traj", np.array(rows))
+    assert [frame.world_from_camera[0, 3] for frame in open_capture(tmp_path)] == pytest.approx([1.1, 1.27])
+
+
+def test_nerfstudio_lists_its_lens_in_its_own_order_and_may_count_floats_in_millimetres(tmp_path):
+    transforms = json.loads((layouts.nerfstudio(tmp_path) / "transforms.json").read_text())
+    transforms["frames"][0]["depth_file_path"] = put(tmp_path / "z.npy", 1000 * DEPTH).name
+    transforms["frames"][1]["distortion_params"] = [0.1, 0.2, 0.3, 0.01, 0, 0]
+    put(tmp_path / "transforms.json", transforms | {"distortion_params": [0.1, 0.2, 0.3, 0, 0.004, 0.005]})
+    capture = open_capture(tmp_path)
+    np.testing.assert_allclose(capture[0].camera.distortion[:5], [0.1, 0.2, 0.004, 0.005, 0.3])
+    np.testing.assert_allclose(capture[0].depth, DEPTH, rtol=1e-6)
+    with pytest.raises(InputError, match="k4"):
+        capture[1]
+
+
+def _colmap_text(model):
+    put(
+        model / "cameras.txt",
+        "# Camera list\n1 PINHOLE 160 120 128 132.8 83.2 55.2\n2 SIMPLE_RADIAL 320 240 260 161 121 0.02\n",
+    )
+    rows = []
+    for number, pose in enumerate(WALK[:2]):
+        *step, x, y, z, w = row_of(np.linalg.inv(pose))
+        points = "1.5 2.5 -1 " * 4 * number
+        rows.append(
+            f"{7 - number} {w} {x} {y} {z} {' '.join(map(str, step))} {number + 1} frame_{number}.png\n{points}"
+        )
+    return put(model / "images.txt", "# Image list\n" + "\n".join(rows))
+
+
+def _colmap_binary(model):
+    cameras = [(1, 1, 160, 120, (128, 132.8, 83.2, 55.2)), (2, 2, 320, 240, (260, 161, 121, 0.02))]
+    put(
+        model / "cameras.bin",
+        struct.pack("<Q", 2) + b"".join(struct.pack("<2I2Q4d", *one[:4], *one[4]) for one in cameras),
+    )
+    content = struct.pack("<Q", 2)
+    for number, pose in enumerate(WALK[:2]):
+        *step, x, y, z, w = row_of(np.linalg.inv(pose))
+        content += struct.pack("<I7dI", 7 - number, w, x, y, z, *step, number + 1) + f"frame_{number}.png\0".encode()
+        content += struct.pack("<Q", 4 * number) + bytes(4 * 24 * number)
+    return put(model / "images.bin", content)
+
+
+def _colmap(root, write):
+    for number in (0, 1):
+        put(root / "images" / f"frame_{number}.png", COLOR)
+        put(root / "depths" / f"frame_{number}.png", depth_in(1000))
+    return write(root / "sparse" / "0")
+
+
+@pytest.mark.parametrize("write", [_colmap_text, _colmap_binary])
+def test_colmap_gives_each_image_its_camera_and_its_poses_only_on_request(tmp_path, write):
+    images = _colmap(tmp_path, write)
+    first, second = capture = open_capture(tmp_path)
+    np.testing.assert_allclose(first.camera.matrix, K, atol=1e-4)
+    np.testing.assert_allclose(second.camera.matrix, pinhole(130, 130, 80, 60))
+    assert second.camera.distortion[0] == pytest.approx(0.02) and not capture.is_posed
+    posed = open_capture(tmp_path, options=ReadOptions(poses=images))
+    np.testing.assert_allclose(posed[1].world_from_camera, WALK[1], atol=1e-9)
 
 
 def test_a_sens_file_with_a_lost_pose_and_a_cut_tail_gives_its_whole_frames(tmp_path):
@@ -111,86 +189,38 @@ def test_a_sens_file_with_a_lost_pose_and_a_cut_tail_gives_its_whole_frames(tmp_
     assert "cut short after 2 of its 3" in capture.faults[0]
 
 
-def test_a_damaged_sens_file_ends_in_a_clear_error_or_in_frames(tmp_path):
-    whole, random, refused = layouts.sens_bytes([POSE]), np.random.default_rng(0), 0
-    for _ in range(400):
-        content = bytearray(whole[: None if random.random() < 0.8 else random.integers(len(whole))] or b"0")
-        for place in random.integers(min(len(content), random.choice([410, len(whole)])), size=3):
-            content[place : place + 4] = random.choice([b"\xff" * 4, struct.pack("<f", np.nan), random.bytes(4)])[
-                :4
-            ].ljust(4, b"\0")
+def _colmap_model(root):
+    _colmap(root, _colmap_binary)
+    return root
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        (layouts.sens, "scene0000_00.sens"),
+        (layouts.bop, "scene_camera.json"),
+        (layouts.nerfstudio, "transforms.json"),
+        (layouts.record3d_exr, "metadata.json"),
+        (layouts.isaac_sim, "camera_params_0000.json"),
+        (layouts.polycam, "keyframes/corrected_cameras/7100000.json"),
+        (layouts.scanner_app, "frame_00000.json"),
+        (layouts.arkit_scenes, "lowres_wide.traj"),
+        (layouts.tum, "rgb.txt"),
+        (layouts.stray_scanner, "odometry.csv"),
+        (layouts.stray_scanner, "rgb.mp4"),
+        (_colmap_model, "sparse/0/cameras.bin"),
+        (_colmap_model, "sparse/0/images.bin"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_file_ends_in_a_clear_error_or_in_frames(tmp_path, write, name):
+    path, refused = write(tmp_path), 0
+    damaged = damaged_binary if Path(name).suffix in (".sens", ".mp4", ".bin") else damaged_text
+    for content in damaged((tmp_path / name).read_bytes(), ROUNDS):
+        put(tmp_path / name, content)
         refused += 1
         with contextlib.suppress(InputError):
-            assert np.isfinite(open_capture(put(tmp_path / "a.sens", bytes(content)))[0].depth).all()
-            refused -= 1
-    assert 50 < refused < 400
-
-
-def _depth_from(camera, color_from_depth):
-    """What a second camera sees of the probe's planes, and of a board that hangs 1 m before the first."""
-    rays = np.asarray(camera.rays().direction.stack(), float) @ color_from_depth[:3, :3].T
-    origin = color_from_depth[:3, 3]
-    walls = 1 / (-rays @ NORMALS.T / (DISTANCES + NORMALS @ origin)).max(-1)
-    reach = (1 - origin[2]) / rays[..., 2]
-    return np.where((np.abs(origin + reach[..., None] * rays)[..., :2] < 0.15).all(-1), reach, walls)
-
-
-@pytest.fixture
-def rig(tmp_path):
-    """A RealSense's unaligned streams: the depth camera is wider, of another aspect, and a little aside."""
-    step = np.eye(4)
-    step[:3] = np.column_stack([layouts.Rotation.from_rotvec((0.01, -0.02, 0.015)).as_matrix(), (0.05, 0, 0.002)])
-    own = Camera(pinhole(105, 105, 104, 61).astype(np.float32), 212, 120)
-    put(tmp_path / "rgb.png", COLOR)
-    put(tmp_path / "depth.png", depth_in(1000, _depth_from(own, step)))
-    return {
-        "color": {"width": 160, "height": 120, "K": K.tolist()},
-        "depth": {"width": 212, "height": 120, "K": own.matrix.tolist()},
-        "depth_to_color": {"rotation": step[:3, :3].T.ravel().tolist(), "translation": step[:3, 3].tolist()},
-    }, step
-
-
-def _assert_aligned(frame):
-    exact = _depth_from(frame.camera.resized(*frame.depth.shape[::-1]), np.eye(4))
-    errors = np.abs(frame.depth - exact)[frame.depth > 0]
-    assert errors.size > 0.9 * exact.size and np.percentile(errors, 95) < 0.002 and np.mean(errors > 0.1) < 0.005
-
-
-def test_depth_from_another_camera_is_aligned_by_the_calibration_beside_it(tmp_path, rig):
-    with pytest.raises(InputError, match=r"160x120 and .* is 212x120"):
-        open_capture(tmp_path)[0]
-    put(tmp_path / "calibration.json", rig[0])
-    _assert_aligned(open_capture(tmp_path)[0])
-
-
-def test_options_align_too_and_a_transform_may_run_backwards_in_millimetres(tmp_path, rig):
-    backwards = np.linalg.inv(rig[1]) * np.where(np.arange(16).reshape(4, 4) % 4 == 3, [[1000], [1000], [1000], [1]], 1)
-    files = [put(tmp_path / "a.json", rig[0]["color"]), put(tmp_path / "b.json", rig[0]["depth"])]
-    options = ReadOptions(
-        files[0], depth_intrinsics=files[1], extrinsics=put(tmp_path / "color_to_depth.txt", backwards)
-    )
-    _assert_aligned(open_capture(tmp_path / "rgb.png", tmp_path / "depth.png", options=options)[0])
-
-
-def test_it_is_not_guessed_whether_depth_of_the_colours_size_was_aligned(tmp_path, rig):
-    put(tmp_path / "depth.png", depth_in(1000))
-    put(tmp_path / "calibration.json", rig[0])
-    np.testing.assert_allclose(open_capture(tmp_path)[0].depth, DEPTH, atol=6e-4)  # Not the depth camera's size.
-    put(tmp_path / "calibration.json", rig[0] | {"depth": {"width": 160, "height": 120, "K": [90, 90, 80, 60]}})
-    with pytest.raises(InputError, match="--alignment done or --alignment needed"):
-        open_capture(tmp_path)[0]
-    np.testing.assert_allclose(open_capture(tmp_path, options=ReadOptions(alignment="done"))[0].depth, DEPTH, atol=6e-4)
-
-
-def test_seven_scenes_is_aligned_with_a_kinects_usual_calibration(tmp_path):
-    step = np.eye(4)
-    step[0, 3] = -0.026
-    depth = depth_in(1000, _depth_from(Camera(pinhole(585, 585, 320, 240), 640, 480), step))
-    depth[:5] = 65535
-    for end, content in (("color.png", corner(640, 480).color), ("depth.png", depth), ("pose.txt", POSE)):
-        put(tmp_path / f"frame-000000.{end}", content)
-    frame = open_capture(tmp_path)[0]
-    seen = frame.depth > 0
-    assert 0.7 < seen.mean() < 0.85  # The depth camera's view is the narrower.
-    assert np.percentile(np.abs(frame.depth - _depth_from(frame.camera, np.eye(4)))[seen], 99) < 0.002
-    np.testing.assert_allclose(frame.world_from_camera @ step, POSE, atol=1e-6)
+            capture = open_capture(path, options=ReadOptions(checks=False))
+            assert np.isfinite(capture[0].depth).all() and np.isfinite(capture[0].camera.matrix).all()
+            refused -= not capture.faults
+    assert refused

@@ -88,7 +88,7 @@ def test_another_run_is_refused_whether_the_first_was_stopped_or_not(refused, st
 def test_other_images_under_the_same_names_are_another_run(refused):
     assert run("predict A --frames :2 --out o") == 0
     assert "other images" in refused("predict B --out o")
-    put(Path("A/depth/1.png"), depth_in(2000))
+    put(Path("A/depth/1.png"), depth_in(1001))
     assert "a frame 1" in refused("predict A --out o")
 
 

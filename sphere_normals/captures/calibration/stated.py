@@ -14,6 +14,11 @@ from sphere_normals.io.names import Role
 type Shape = tuple[int, ...]  # Height and width.
 
 
+ARKIT_SHAPE = (1440, 1920)  # Of the image that a phone's calibration is for, whatever was saved.
+_SMALLEST_JUDGED_SIDE = 64  # Smaller images are patches.
+_MOST_STRETCH = 1.25  # Of fx against fy.
+
+
 def pinhole(fx: float, fy: float, cx: float, cy: float) -> Float[np.ndarray, "3 3"]:
     return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
@@ -27,40 +32,83 @@ class Calibration:
     units_per_metre: float | None = None  # Of integer depth, if stated.
     role: Role | None = None
     usual_shapes: tuple[Shape, ...] = ()  # That it may be for, besides those of the images at hand.
+    form: str = ""  # The reader that found it.
+    lens_fault: str = ""  # Why the lens cannot be modelled. That matters only if the camera is used, and raw.
+    rectified: Float[np.ndarray, "3 3"] | None = None  # The matrix of rectified images, if it is another.
 
     def shifted(self, right: float, down: float) -> Calibration:
         """With the principal point moved."""
-        return replace(self, matrix=self.matrix + np.array([[0, 0, right], [0, 0, down], [0, 0, 0]]))
+        shift = np.array([[0, 0, right], [0, 0, down], [0, 0, 0]])
+        rectified = None if self.rectified is None else self.rectified + shift
+        return replace(self, matrix=self.matrix + shift, rectified=rectified)
+
+    @property
+    def rectifying_matters(self) -> bool:
+        return self.distortion is not None or self.rectified is not None or bool(self.lens_fault)
+
+    def for_rectified(self) -> Calibration:
+        """Rectifying keeps the matrix unless the file states another. It never keeps that of a fisheye."""
+        if self.rectified is None:
+            return replace(self, distortion=None)
+        return replace(self, matrix=self.rectified, distortion=None, lens_fault="", rectified=None)
 
     @property
     def is_normalised(self) -> bool:
         return bool(((self.matrix[:2, 2] > 0) & (self.matrix[:2, 2] < 1) & (self.matrix.diagonal()[:2] < 10)).all())
 
+    def may_be_for(self, shape: Shape) -> bool:
+        """Whether it holds, as it stands, for images of this shape."""
+        return self.size == shape[::-1] if self.size else self.is_normalised or suits(self.matrix, shape)
+
     def camera(self, shapes: Sequence[Shape]) -> Camera:
         """The camera at its stated size; else at the first shape that it suits; else, for a crop, at the first."""
+        if self.lens_fault:
+            raise InputError(
+                f"{self.name}: {self.lens_fault} cannot be modelled; "
+                "undistort the images, and pass the camera of the result with --intrinsics"
+            )
         height, width = shapes[0]
-        if self.is_normalised:
-            matrix = self.matrix * [[width], [height], [1]] - [[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]]
-            if abs(matrix[0, 0] - matrix[1, 1]) > 0.1 * matrix[0, 0]:
-                raise InputError(f"{self.name}: normalised, but not by the image's width and height; give it in pixels")
-        elif self.size:
-            matrix, (width, height) = self.matrix, self.size
-            if not any(is_same_view(shape, (height, width)) for shape in shapes):
-                image = f"{shapes[0][1]}x{shapes[0][0]}"
-                raise InputError(f"{self.name}: a calibration for {width}x{height} cannot hold for an image of {image}")
-        else:
-            matrix = self.matrix
-            height, width = next((shape for shape in (*shapes, *self.usual_shapes) if suits(matrix, shape)), shapes[0])
-
-        with np.errstate(over="ignore"):  # What overflows is refused as not finite.
+        with np.errstate(all="ignore"):  # What overflows is refused as not finite.
+            if self.is_normalised:
+                matrix = self._in_pixels(width, height)
+            elif self.size:
+                matrix, (width, height) = self.matrix, self.size
+                if not any(is_same_view(shape, (height, width)) for shape in shapes):
+                    image = f"{shapes[0][1]}x{shapes[0][0]}"
+                    raise InputError(
+                        f"{self.name}: a calibration for {width}x{height} cannot hold for an image of {image}"
+                    )
+            else:
+                matrix = self.matrix
+                height, width = next((one for one in (*shapes, *self.usual_shapes) if suits(matrix, one)), shapes[0])
             lens = None if self.distortion is None else self.distortion.astype(np.float32)
             camera = Camera(matrix.astype(np.float32), width, height, lens)
         check_camera(self.name, camera)
-        # A crop moves the principal point anywhere, but a resize scales both its coordinates alike.
-        across, down = (2 * matrix[:2, 2] + 1) / (width, height)
-        if min(width, height) >= 64 and not 0.8 < across < 1.25 and abs(across - down) < 0.15 * across:
-            raise InputError(
-                f"{self.name}: the principal point suits an image about {across * width:.0f} wide, not {width}; "
-                "scale fx, fy, cx and cy to the image"
-            )
+        _check_principal_point(self.name, matrix, width, height)
         return camera
+
+    def _in_pixels(self, width: int, height: int) -> Float[np.ndarray, "3 3"]:
+        matrix = self.matrix * [[width], [height], [1]] - [[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]]
+        if abs(matrix[0, 0] - matrix[1, 1]) > 0.1 * matrix[0, 0]:
+            raise InputError(f"{self.name}: normalised, but not by the image's width and height; give it in pixels")
+        return matrix
+
+
+def _check_principal_point(name: str, matrix: Float[np.ndarray, "3 3"], width: int, height: int) -> None:
+    """A crop moves it anywhere. But a resize scales both its coordinates alike, and neither stretches the pixels."""
+    (fx, _, cx), (_, fy, cy), _ = matrix
+    if min(width, height) < _SMALLEST_JUDGED_SIDE or suits(matrix, (height, width)):
+        return
+    if not 1 / _MOST_STRETCH < fx / fy < _MOST_STRETCH:
+        raise InputError(
+            f"{name}: fx {fx:g}, fy {fy:g}, cx {cx:g} and cy {cy:g} suit no camera of {width}x{height}; "
+            "if they are in another order, name them in a header"
+        )
+    across, down = (2 * cx + 1) / width, (2 * cy + 1) / height
+    if not 0.8 < across < 1.25 and abs(across - down) < 0.15 * across:
+        raise InputError(
+            f"{name}: the principal point suits an image about {across * width:.0f} wide, not {width}; "
+            "state the width and height that it was calibrated at"
+        )
+    if not is_same_view((height, width), (width, height)) and np.allclose((cx, cy), (height / 2, width / 2), rtol=0.05):
+        raise InputError(f"{name}: the principal point suits an image of {height}x{width}; were the images turned?")

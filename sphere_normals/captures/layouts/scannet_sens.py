@@ -1,4 +1,4 @@
-"""ScanNet: .sens files, and the folders that its Python and C++ readers export."""
+"""ScanNet's .sens files."""
 
 import functools
 import struct
@@ -9,13 +9,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
 from sphere_normals.captures.calibration.stated import Calibration
 from sphere_normals.captures.capture import Capture
-from sphere_normals.captures.layouts.frame_folder import images_in, loose_images, pair_up
-from sphere_normals.captures.poses import rigid
+from sphere_normals.captures.options import ReadOptions
+from sphere_normals.captures.poses import NotRigid, from_matrix
 from sphere_normals.captures.shot import Shot
-from sphere_normals.captures.sidecars import with_found_poses
 from sphere_normals.errors import InputError
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.files import reading
@@ -53,7 +51,14 @@ def _depth(path: Path, start: int, length: int, shape: tuple[int, int], codec: i
     return np.frombuffer(blob, "<u2").reshape(shape)
 
 
-def sens(path: Path) -> Capture | None:
+def _posed(shot: Shot, path: Path, pose: list[float]) -> Shot:
+    try:
+        return replace(shot, world_from_camera=from_matrix(pose))
+    except NotRigid:
+        return replace(shot, faults=(f"{path}: the pose of frame {shot.stem} is not a rotation and a translation",))
+
+
+def read(path: Path, options: ReadOptions) -> Capture | None:
     """Reads the frames' headers only. A file that was cut gives the frames before the cut."""
     if path.suffix.lower() != ".sens":
         return None
@@ -70,7 +75,7 @@ def sens(path: Path) -> Capture | None:
         check_size(path, depth_height, depth_width)
         if color_codec not in (0, 1, 2) or depth_codec not in (_RAW, _ZLIB) or not 1 <= units <= 1e6:
             raise InputError(f"{path}: unsupported codecs {color_codec} and {depth_codec}, or depth unit {units:g}")
-        camera = Calibration(str(path), np.reshape(matrix, (4, 4))[:3, :3], (width, height))
+        camera = Calibration(str(path), np.reshape(matrix, (4, 4))[:3, :3], (width, height), form="its header")
 
         shots: list[Shot] = []
         while len(shots) < count and file.tell() + _FRAME.size <= end:
@@ -84,19 +89,6 @@ def sens(path: Path) -> Capture | None:
                 _depth, path, start + color_length, depth_length, (depth_height, depth_width), depth_codec
             )
             sources = Packed(path, f"color/{stem}", color), Packed(path, f"depth/{stem}", depth)
-            shots.append(Shot(stem, *sources, camera, units_per_metre=units, world_from_camera=rigid(pose)))
+            shots.append(_posed(Shot(stem, *sources, camera, units_per_metre=units), path, pose))
     faults = [f"{path}: cut short after {len(shots)} of its {count} frames"] if len(shots) < count else []
     return Capture("ScanNet .sens", shots, faults)
-
-
-def exported(folder: Path) -> Capture | None:
-    """Depth is in the colour camera's view already. The Python reader can resize images, and leaves K as it was."""
-    if (calibration := folder / "intrinsic" / "intrinsic_color.txt").is_file() and (folder / "depth").is_dir():
-        capture = pair_up(images_in(folder / "color"), images_in(folder / "depth"), "ScanNet export")
-    elif (calibration := folder / "_info.txt").is_file():
-        capture = pair_up(*loose_images(folder), "ScanNet export")
-    else:
-        return None
-    camera = replace(choose_camera(read_cameras(calibration), "color"), usual_shapes=((968, 1296), (480, 640)))
-    shots = [replace(shot, intrinsics=camera, units_per_metre=camera.units_per_metre or 1000) for shot in capture.shots]
-    return replace(capture, shots=with_found_poses(shots, folder)[0])
