@@ -30,6 +30,7 @@ class Labelled(NamedTuple):
     example: Example
     target_source: str
     target_confidence: Float[np.ndarray, "h w"] | None = None  # Of a plane fit.
+    is_calibrated: bool = True  # As in `Frame`.
 
 
 def absent(*channels: int, dtype: type = np.float32) -> np.ndarray:
@@ -83,4 +84,4 @@ def read_labelled(shot: Shot, options: ReadOptions = ReadOptions()) -> Labelled:
         target("instances", read_labels, absent(dtype=np.uint8)).astype(np.uint16),
     )
     normals = shot.targets.get("target_normals")
-    return Labelled(frame.stem, example, _target_source(normals) if normals else "")
+    return Labelled(frame.stem, example, _target_source(normals) if normals else "", is_calibrated=frame.is_calibrated)

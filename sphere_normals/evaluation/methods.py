@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from sphere_normals.captures.reading import no_camera
 from sphere_normals.data.labelled import Labelled
 from sphere_normals.data.sources import Frames
 from sphere_normals.errors import InputError
@@ -41,6 +42,8 @@ def from_weights(name: str | None, backbone: Path | None) -> Method:
     predictor, turn = load_predictor(name, backbone), threading.Semaphore(FRAMES_IN_FLIGHT)
 
     def answer(frame: Labelled) -> Maps:
+        if predictor.task == "rgbd" and not frame.is_calibrated:
+            raise no_camera(frame.name)
         example: Any = frame.example
         with turn:
             maps = predictor.maps(example.color, example.depth, example.camera)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.reading import no_camera
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Frame
 from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT
@@ -82,6 +83,8 @@ class _Run:
         shot, plan = self.capture.shots[index], self.plans[index]
         try:
             frame = self.capture[index]
+            if self.predictor.task == "rgbd" and not frame.is_calibrated:
+                raise no_camera(shot.color)
             with self.network:
                 maps = self.predictor.maps(frame.color, frame.depth, frame.camera)
         except InputError as fault:

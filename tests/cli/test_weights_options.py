@@ -1,6 +1,7 @@
 """What the commands make of weights that estimate their depth's error, have a backbone, or need no depth."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,16 @@ def test_a_lone_image_is_what_its_pixels_say(monkeypatch, role):
     inputs = json.loads(Path("out/meta.json").read_bytes())["frames"]["lone"]["inputs"]
     assert [name for name in ("color", "depth") if inputs[name]] == [role]
     np.testing.assert_allclose(np.linalg.norm(np.load("out/normals/lone.npy"), axis=-1), 1, atol=1e-4)
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate --data"])
+def test_no_camera_is_made_up_for_a_picture(sharp, command, capsys):
+    shutil.rmtree("scene/depth")
+    shutil.rmtree("scene/target_depth")
+    Path("scene/intrinsics.txt").unlink()
+    assert run(f"{command} scene --weights sharp --out out") == 1
+    assert "--fov" in capsys.readouterr().err and not Path("out").exists()
+    assert run(f"{command} scene --weights sharp --fov 70 --out out") == 0
 
 
 def test_pictures_give_normals_as_priors_but_nothing_that_needs_a_scale(sharp, capsys):
