@@ -7,7 +7,12 @@ from pathlib import Path
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.reading import read_frame
 from sphere_normals.captures.shot import Shot
+from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Frame
+
+
+class NoCapture(InputError):
+    """A recording that has no depth. Beside captures it is passed over."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from sphere_normals.captures import layouts
 from sphere_normals.captures.account import accounted, holds_results, looks_like_a_part, unused_lines
 from sphere_normals.captures.calibration.assigning import with_given_cameras
-from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.capture import Capture, NoCapture
 from sphere_normals.captures.checks import check_against_data
 from sphere_normals.captures.layouts import frame_folder
 from sphere_normals.captures.options import ReadOptions
@@ -51,6 +51,8 @@ def _tree(folder: Path, options: ReadOptions, nesting: int) -> Capture | None:
                 parts[entry.name] = part
             elif not holds_results(entry) and (images_in(entry) or looks_like_a_part(entry)):
                 strays[entry] = "part of no capture"
+        except NoCapture:
+            strays[entry] = "has no depth"
         except InputError as fault:
             parts[entry.name] = Capture("", [Shot.broken("", fault)])
     if len(parts) <= 1:

@@ -18,7 +18,8 @@ from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Pose
 from sphere_normals.io.names import files_in, visible, words
 
-POSE_WORDS = {"pose", "poses", "traj", "trajectory", "groundtruth", "odometry"}
+POSE_WORDS = {"pose", "poses", "traj", "trajectory", "groundtruth"}
+_OTHER_BODIES = {"object", "objects", "obj", "annotated", "robot", "ee", "tcp", "gripper", "hand", "human", "marker"}
 _SUFFIXES = (*trajectories.TEXT_SUFFIXES, *trajectories.DOCUMENT_SUFFIXES)
 _SAME_MOMENT_SECONDS = 0.005
 _BRIDGED_SECONDS = 0.15  # Between two poses. ARKitScenes has ten a second; a longer gap is lost tracking.
@@ -30,7 +31,9 @@ class Match(NamedTuple):
 
 
 def may_be_poses(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES and bool(words(f"{path.parent.name} {path.stem}") & POSE_WORDS)
+    return path.suffix.lower() in _SUFFIXES and bool(
+        words(f"{path.parent.name} {path.stem}") & {*POSE_WORDS, "odometry"}
+    )
 
 
 def poses_at(times: Sequence[float], known_times: Sequence[float], poses: Poses) -> Match:
@@ -154,11 +157,15 @@ def with_found_poses(capture: Capture, folder: Path, options: ReadOptions) -> Ca
     """From a file for each frame, or from the folder's one trajectory."""
     if options.poses or options.ignore_poses:
         return capture
-    loose = [path for path in files_in(folder, _SUFFIXES) if words(path.stem) & POSE_WORDS]
-    inner = [files_in(entry, _SUFFIXES) for entry in visible(folder) if words(entry.name) & POSE_WORDS]
+    named = [entry for entry in visible(folder) if words(entry.name) & POSE_WORDS]
+    others = [entry for entry in named if words(entry.name) & _OTHER_BODIES]
+    capture = capture.adding(unused=dict.fromkeys(others, "the name says that they are not the camera's poses"))
+    loose = [path for path in named if path not in others and path.suffix.lower() in _SUFFIXES]
+    inner = [files_in(entry, _SUFFIXES) for entry in named if entry not in others]
     for files in (*inner, loose if len(loose) > 1 else []):
-        if own := own_files(capture.shots, files):
-            return _with_own_poses(capture, own)
+        posed = _with_own_poses(capture, own_files(capture.shots, files))
+        if posed.is_posed or any(path in posed.unused for path in files):
+            return posed
     loose = loose or [files[0] for files in inner if len(files) == 1]
     offers = [path for path in loose if path.suffix.lower() in trajectories.TEXT_SUFFIXES] or loose
     if len(offers) > 1:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from sphere_normals.captures.capture import NoCapture
 from sphere_normals.captures.poses import from_parts
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Pose
@@ -71,7 +72,7 @@ def choose_streams(
     depths = [stream for stream in depths if is_aligned(stream)] or depths
     depth = _named(streams, depth_topic, place) if depth_topic else _best(depths, "--depth-topic", place)
     if depth is None:
-        raise InputError(f"{place}: has no depth images; its images are on {', '.join(streams) or 'no topic'}")
+        raise NoCapture(f"{place}: has no depth images; its images are on {', '.join(streams) or 'no topic'}")
     colors = _kin([stream for stream in streams.values() if _is_color(stream)], depth)
     colors = [stream for stream in colors if words(stream.topic) & COLOR_WORDS] or colors
     return color or _best(colors, "--color-topic", place), depth

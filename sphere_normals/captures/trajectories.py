@@ -38,7 +38,7 @@ class Trajectory(NamedTuple):
 
     form: str
     poses: Poses
-    times: tuple[float, ...] = ()  # As written. Without a header, they may be the frames' numbers.
+    times: tuple[float, ...] = ()  # As written. Where no header names them, they may be the frames' numbers.
     ids: tuple[float, ...] = ()
     names: tuple[str, ...] = ()
 
@@ -117,7 +117,7 @@ def _grid(table: Table) -> tuple[Float[np.ndarray, "n k"], tuple[str, ...]]:
 
 
 def _stacked_matrices(table: Table) -> Trajectory | None:
-    """Four rows each. In Open3D's logs a short line before each begins with the frame's number."""
+    """Four rows each. In Open3D's logs a short line before each counts the frames, from 0 whatever their names."""
     rows = [row.numbers for row in table.rows]
     if not all(row.is_numeric for row in table.rows) or sum(len(row) == 4 for row in rows) < 3:
         return None
@@ -125,7 +125,7 @@ def _stacked_matrices(table: Table) -> Trajectory | None:
     count = 1 if len(lines) == 3 else len(lines) / 4
     if count % 1 or any(len(line) > 4 for line in lines) or len(ids) not in (0, count):
         raise ValueError(f"its {len(rows)} rows are not whole 4x4 matrices")
-    return Trajectory("4x4 matrices", from_matrices(np.reshape(lines, (int(count), -1))), ids=ids)
+    return Trajectory("4x4 matrices", from_matrices(np.reshape(lines, (int(count), -1))), ids)
 
 
 def _from_grid(grid: Float[np.ndarray, "n k"], w_first: bool = False) -> Trajectory | None:

@@ -12,7 +12,9 @@ COLOR_WORDS, DEPTH_WORDS = {"color", "colour", "rgb"}, {"depth", "depths"}
 
 def tokens(name: str) -> list[str | int]:
     """`rgbFrame_07` is ["rgb", "frame", 7]."""
-    parts = re.findall(r"[0-9]{1,30}|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    parts = re.findall(
+        r"[0-9]{1,30}|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name).lower()
+    )
     return [int(part) if part.isdecimal() else part for part in parts]
 
 

@@ -257,6 +257,18 @@ def test_an_azure_kinects_calibration_serves_exported_images_too(tmp_path):
     assert_aligned(open_capture(tmp_path)[0], seen=0.65)
 
 
+def test_a_recording_without_depth_is_refused_alone_and_passed_over_beside_captures(tmp_path):
+    recordings.grey_video(tmp_path / "demo.mkv", range(3))
+    with Bag(tmp_path / "imu.bag") as bag:
+        bag.number("/temperature", 20.0)
+    for name, message in (("demo.mkv", "no track named DEPTH"), ("imu.bag", "no depth images")):
+        with pytest.raises(InputError, match=message):
+            open_capture(tmp_path / name)
+    layouts.frame_folder(tmp_path / "scan")
+    capture = open_capture(tmp_path)
+    assert not capture.faults and capture.notes == ["not used: demo.mkv, imu.bag: has no depth"]
+
+
 def _stray(root, ticks, count=30):
     layouts.stray_scanner(root, [COLOR] * count)
     recordings.grey_video(root / "rgb.mp4", ticks)

@@ -130,6 +130,11 @@ def test_rows_reach_frames_by_their_numbers(tmp_path, header):
     np.testing.assert_allclose(poses_of(tmp_path), WALK, atol=1e-6)
 
 
+def test_open3ds_log_counts_from_zero_whatever_the_frames_names(tmp_path):
+    put(walk(tmp_path, "123") / "trajectory.log", FORMS["open3d.log"])
+    np.testing.assert_allclose(poses_of(tmp_path), WALK, atol=1e-6)
+
+
 @pytest.mark.parametrize("pose_unit", [1, 10**3, 10**9])
 @pytest.mark.parametrize("frame_unit", [10**3, 10**6, 10**9])
 def test_stamps_may_be_in_any_unit(tmp_path, frame_unit, pose_unit):
@@ -154,8 +159,10 @@ def test_a_frame_between_near_poses_lies_between_them_and_one_in_a_gap_has_none(
         ("abc", {"poses.txt": table("", POSE)}),
         (("1.50", "2.50", "3.50"), {"poses.txt": table("", "{t} " + POSE)}),
         ("012", {"poses.txt": table("", POSE), "groundtruth.txt": table("", POSE)}),
+        ("012", {"object_poses/0.txt": WALK[0], "object_poses/1.txt": WALK[1]}),
+        ("012", {"odometry.csv": table("t,x,y,heading", "{t},{x},{y},0")}),
     ],
-    ids=["another rate", "no numbers", "another clock", "two trajectories"],
+    ids=["another rate", "no numbers", "another clock", "two trajectories", "an object's", "a vehicle's"],
 )
 def test_poses_that_no_file_ties_to_the_frames_are_listed_and_not_used(tmp_path, stems, files):
     for name, content in files.items():

@@ -40,9 +40,12 @@ def _says_calibration(path: Path) -> bool:
     return bool(named or path.suffix == ".pincam" or (words(path.stem) & _MAYBE_WORDS and role_of(path.stem)))
 
 
-def _is_calibration_folder(folder: Path) -> bool:
+def _holds_calibrations(folder: Path) -> bool:
+    """A folder such as meta/ may hold anything, so its first file decides."""
     named = words(folder.name)
-    return bool(named & (CALIBRATION_WORDS | _MAYBE_WORDS)) and not named & (POSE_WORDS | EXTRINSIC_WORDS)
+    if named & (POSE_WORDS | EXTRINSIC_WORDS) or not named & (CALIBRATION_WORDS | _MAYBE_WORDS):
+        return False
+    return bool(named & CALIBRATION_WORDS) or any(map(_likely_cameras, _documents(folder)[:1]))
 
 
 def may_be_calibration(path: Path) -> bool:
@@ -61,11 +64,16 @@ def named_calibrations(folder: Path) -> list[Path]:
     return [path for path in named if not words(path.stem) & EXTRINSIC_WORDS or words(path.stem) & CALIBRATION_WORDS]
 
 
+def _likely_cameras(path: Path) -> list[Calibration]:
+    """Of a file that need not be a calibration, and may hold a pose."""
+    with contextlib.suppress(InputError):
+        return [camera for camera in read_cameras(path) if camera.looks_like_one]
+    return []
+
+
 def _clear_cameras(path: Path) -> list[Calibration]:
     """Of a file whose name says nothing, where bare numbers could be anything."""
-    with contextlib.suppress(InputError):
-        return [camera for camera in read_cameras(path) if camera.form != BARE]
-    return []
+    return [camera for camera in _likely_cameras(path) if camera.form != BARE]
 
 
 def _own_calibrations(
@@ -87,12 +95,14 @@ def _read_all(paths: Sequence[Path]) -> tuple[list[Calibration], dict[Path, str]
     """The cameras, and why the other files gave none. A file that is named as a calibration must be one."""
     cameras, unused = [], {}
     for path in paths:
+        must_be_one = _says_calibration(path) or words(path.parent.name) & CALIBRATION_WORDS
         try:
-            cameras += read_cameras(path)
+            found = [camera for camera in read_cameras(path) if must_be_one or camera.looks_like_one]
         except InputError as fault:
-            if _says_calibration(path) or words(path.parent.name) & CALIBRATION_WORDS:
+            if must_be_one:
                 raise
-            unused[path] = str(fault).removeprefix(f"{path}: ")
+            found, unused[path] = [], str(fault).removeprefix(f"{path}: ")
+        cameras += found
     return cameras, unused
 
 
@@ -168,7 +178,7 @@ def _with_stated_unit(capture: Capture, folder: Path) -> Capture:
 
 def with_found_cameras(capture: Capture, folder: Path, options: ReadOptions) -> Capture:
     """Each frame's own file; else what the folder holds for all; else a COLMAP model's. And the depth's unit."""
-    inner = [_documents(entry) for entry in visible(folder) if _is_calibration_folder(entry)]
+    inner = [_documents(entry) for entry in visible(folder) if _holds_calibrations(entry)]
     own, taken = _own_calibrations(capture.shots, folder, inner)
     if options.intrinsics:
         unused = dict.fromkeys([*taken, *named_calibrations(folder)], "--intrinsics comes first")

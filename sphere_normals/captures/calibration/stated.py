@@ -56,6 +56,12 @@ class Calibration:
     def is_normalised(self) -> bool:
         return bool(((self.matrix[:2, 2] > 0) & (self.matrix[:2, 2] < 1) & (self.matrix.diagonal()[:2] < 10)).all())
 
+    @property
+    def looks_like_one(self) -> bool:
+        """Unlike a rotation, or four numbers at random."""
+        is_triangular = not np.tril(self.matrix, -1).any() and self.matrix[2, 2] == 1
+        return bool(is_triangular and (self.is_normalised or self.matrix.diagonal()[:2].min() > 10))
+
     def may_be_for(self, shape: Shape) -> bool:
         """Whether it holds, as it stands, for images of this shape."""
         return self.size == shape[::-1] if self.size else self.is_normalised or suits(self.matrix, shape)

@@ -8,7 +8,7 @@ from typing import Any
 
 from sphere_normals.captures.calibration import azure_kinect
 from sphere_normals.captures.calibration.forms import cameras_in
-from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.capture import Capture, NoCapture
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.shot import Rig
 from sphere_normals.captures.streams import Timed, cut_short, pair_streams
@@ -54,7 +54,7 @@ def read(path: Path, options: ReadOptions) -> Capture | None:
     contents = read_contents(path)
     color, depth = _track(contents, "COLOR"), _track(contents, "DEPTH")
     if not depth:
-        raise InputError(f"{path}: has no track named DEPTH, as an Azure Kinect's recording has")
+        raise NoCapture(f"{path}: has no track named DEPTH, as an Azure Kinect's recording has")
     colors = _pictures(path, color, "COLOR") if color else []
     capture = pair_streams("an Azure Kinect recording", colors, _pictures(path, depth, "DEPTH"), units_per_metre=1000)
     if _ATTACHMENT in contents.attachments:

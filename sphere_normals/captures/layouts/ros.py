@@ -18,7 +18,8 @@ from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Pose
 from sphere_normals.io.documents import as_tree
 from sphere_normals.io.files import reading
-from sphere_normals.io.names import files_in
+from sphere_normals.io.images import images_in
+from sphere_normals.io.names import files_in, visible
 from sphere_normals.io.ros.recording import SUFFIXES, Picture, Recording, Stream, read_recording
 
 _REALSENSE = re.compile(r"(?P<sensor>/device_\d+/sensor_\d+)/\w+(?=/image/data$)")
@@ -29,6 +30,8 @@ def _parts(path: Path) -> list[Path]:
     """A file; or those of a ROS 2 bag, which is a folder, and lacks its metadata if the recorder was killed."""
     if path.is_file():
         return [path] if path.suffix.lower() in SUFFIXES else []
+    if any(entry.is_dir() for entry in visible(path)) or images_in(path):
+        return []  # Frames were extracted here, or the bags lie among other things.
     parts = files_in(path, (".db3", ".mcap", ".zstd"))
     is_bag = (path / "metadata.yaml").is_file() or len({part.stem.rpartition("_")[0] for part in parts} - {""}) == 1
     if is_bag and (packed := [part for part in parts if part.suffix == ".zstd"]):

@@ -45,7 +45,9 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
     beside = not named_calibrations(folder) and (folder.resolve().parent / "camera-intrinsics.txt").is_file()
     # Which data set this is must not depend on --intrinsics.
     capture = with_found_cameras(capture, folder.resolve().parent if beside else folder, ReadOptions())
+    is_original = bool(colors and capture.shots) and _is_seven_scenes(folder, capture.shots[0].intrinsics)
+    if not (is_original or beside):
+        return None  # A frame folder like any other.
     capture = with_found_poses(capture, folder, options)
     shots = [replace(shot, units_per_metre=shot.units_per_metre or 1000) for shot in capture.shots]
-    is_original = colors and shots and _is_seven_scenes(folder, shots[0].intrinsics)
     return capture.with_shots(map(_as_kinect, shots) if is_original else shots)

@@ -15,7 +15,7 @@ from sphere_normals.captures.pairing import (
     number_in,
     partner,
 )
-from sphere_normals.captures.posing import with_found_poses
+from sphere_normals.captures.posing import with_trajectory
 from sphere_normals.captures.shot import Shot
 from sphere_normals.captures.sorting import color_folder
 from sphere_normals.errors import InputError
@@ -90,4 +90,5 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
     ]
     notes = left_out(len(depths) - len(shots), "without a picture") if pictures else [f"there is no {video.name}"]
     capture = Capture("Stray Scanner", shots, notes=notes, used={calibration: f"a camera, as {shared.form}"})
-    return with_found_poses(capture, folder, options)
+    is_wanted = odometry.is_file() and not (options.poses or options.ignore_poses)
+    return with_trajectory(capture, odometry) if is_wanted else capture
