@@ -9,7 +9,7 @@ from benchmarks.peers.algorithm1 import batched_algorithm1
 from sphere_normals import Camera, InputError, losses
 from sphere_normals.frames.example import Example
 from sphere_normals.inference.backbone import backbone_file
-from sphere_normals.torch_twin import from_torch, rgbd_losses, to_torch
+from sphere_normals.torch_twin import command, from_torch, rgbd_losses, to_torch
 from sphere_normals.torch_twin.check import cross_check
 from tests.networks import random_weights
 from tests.probe import corner
@@ -105,6 +105,16 @@ def test_the_shares_are_those_of_training(sharp, batch, monkeypatch):
     assert all(rgbd_losses(estimate, *targets).values())
     monkeypatch.setattr(losses, "SHARES", losses.Shares._make(0.0 for _ in losses.SHARES))
     assert [name for name, term in rgbd_losses(estimate, *targets).items() if term] == ["normal"]
+
+
+def test_the_command_needs_no_labelled_frame(monkeypatch, capsys):
+    def targets_known(weights, batch, *_):
+        assert batch.color.shape == (1, 192, 256, 3)
+        return {"normals": batch.target_normals.any(-1).mean(), "depth": (batch.target_depth > 0).mean()}
+
+    monkeypatch.setattr(command, "cross_check", targets_known)  # At this size it would compile once more.
+    assert command.main(["--weights", "fast"]) == 0
+    assert [float(line.split()[1]) > 0.5 for line in capsys.readouterr().out.splitlines()] == [True, True]
 
 
 def test_the_literal_algorithm_1_changes_nothing(predictor, batch):
