@@ -26,7 +26,8 @@ def export(
     """Writes ONNX or serialised StableHLO, by the suffix `.onnx` or `.stablehlo`, for frames of one size.
 
     The inputs are `color` (uint8), `depth` (float32 metres) and `intrinsics` (K, float32); the outputs are the fields
-    of `Prediction`, in order. A colour-only network takes `color` alone.
+    of `Prediction`, in order. A colour-only network takes `color` alone. The file holds every parameter, also those of
+    a backbone.
     """
     path = Path(path)
     if path.suffix not in (".onnx", ".stablehlo"):
