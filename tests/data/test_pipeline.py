@@ -4,7 +4,6 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pytest
-from sphere_normals.training.augment import shrink
 
 from sphere_normals import Camera
 from sphere_normals.data import records
@@ -13,6 +12,7 @@ from sphere_normals.data.pipeline import Cut, batches, cut_example
 from sphere_normals.data.sources import open_frames
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.fitting import back_project
+from sphere_normals.training.crops import shrink
 from tests.layouts import K, frame_folder
 from tests.probe import angle_deg, corner
 
