@@ -36,6 +36,7 @@ class Packed(NamedTuple):
     container: Path
     member: str
     load: Callable[[], np.ndarray | bytes]
+    needs_playing: bool = False  # Of a video, whose earlier pictures must be decoded first.
 
     def __str__(self) -> str:
         return f"{self.container}:{self.member}"

@@ -106,6 +106,15 @@ def test_stray_scanner_follows_the_focus(tmp_path):
     assert capture.is_posed and not capture.faults
 
 
+def test_stray_scanners_extracted_pictures_must_count_as_its_depth_does(tmp_path):
+    (layouts.stray_scanner(tmp_path) / "rgb.mp4").unlink()
+    put(tmp_path / "images" / "frame_00001.png", COLOR)
+    assert [frame.stem for frame in open_capture(tmp_path) if frame.color is not None] == ["000001"]
+    put(tmp_path / "images" / "frame_00002.png", COLOR)
+    with pytest.raises(InputError, match="no frame 2"):
+        open_capture(tmp_path)
+
+
 def test_record3d_follows_the_focus_and_takes_identities_for_unknown(tmp_path):
     metadata = json.loads((layouts.record3d_exr(tmp_path) / "metadata.json").read_text())
     metadata |= {

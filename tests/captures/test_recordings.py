@@ -152,6 +152,16 @@ def test_what_a_recording_lacks_is_asked_for(tmp_path):
     assert_aligned(open_capture(bag.path, options=ReadOptions(camera, extrinsics=step))[0])
 
 
+def test_streams_that_name_no_frame_of_coordinates_are_not_taken_to_share_one(tmp_path):
+    with Bag(tmp_path / "a.bag") as bag:
+        bag.info("/color/camera_info", CAMERA)
+        bag.info("/depth/camera_info", recordings.DEPTH_CAMERA)
+        bag.image("/color/image_raw", COLOR, "rgb8", frame="")
+        bag.image("/depth/image_raw", depth_in(1000, recordings.UNALIGNED), "16UC1", frame="")
+    with pytest.raises(InputError, match="pass --extrinsics"):
+        open_capture(bag.path)[0]
+
+
 def _quantised(depth):
     gain, offset = 10100.0, -1009.0
     return struct.pack("<iff", 0, gain, offset) + encode_image(np.round(gain / depth + offset).astype(np.uint16))
@@ -241,6 +251,18 @@ def test_a_cut_azure_kinect_recording_gives_its_whole_frames_and_says_so(tmp_pat
     capture = open_capture(put(tmp_path / "cut.mkv", kinect.read_bytes()[:-100_000]))
     assert len(capture) == 2 and "cut short" in capture.faults[0]
     np.testing.assert_array_equal(capture[1].depth, open_capture(kinect)[1].depth)
+
+
+def test_a_damaged_azure_kinect_recording_ends_in_a_clear_error_or_in_frames(tmp_path, kinect):
+    whole = kinect.read_bytes()
+    head = whole.index(b"CalibrationInformation") + 1200  # The tracks and the calibration.
+    refused = 0
+    for content in damaged_binary(whole[:head], ROUNDS // 2):
+        refused += 1
+        with contextlib.suppress(InputError):
+            capture = open_capture(put(tmp_path / "a.mkv", content + whole[head:]), options=ReadOptions(checks=False))
+            refused -= np.isfinite(capture[0].depth).all()
+    assert refused
 
 
 def test_an_azure_kinect_recording_survives_remuxing(tmp_path, kinect):

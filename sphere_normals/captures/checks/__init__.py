@@ -5,9 +5,8 @@ Each check stops a capture only on clear evidence, and names the likely cause an
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from sphere_normals.captures.checks.edges import check_edges
 from sphere_normals.captures.checks.encoding import check_encoding
@@ -17,12 +16,16 @@ from sphere_normals.captures.reading import read_frame
 from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Frame
+from sphere_normals.io.images import Packed
 
 _SAMPLED = 5
+_MOST_PIXELS = 16e6  # Of all frames that are read. Decoding so many takes a third of a second.
 
 
 def _readable(shot: Shot, options: ReadOptions) -> Frame | None:
-    """A frame that cannot be read is reported in its turn."""
+    """Without its colour, if that would take seconds to reach. A frame that cannot be read is reported in its turn."""
+    if isinstance(shot.color, Packed) and shot.color.needs_playing:
+        shot = replace(shot, color=None)
     with contextlib.suppress(InputError):
         return read_frame(shot, options)
     return None
@@ -31,9 +34,9 @@ def _readable(shot: Shot, options: ReadOptions) -> Frame | None:
 def check_against_data(shots: Sequence[Shot], place: Path, options: ReadOptions) -> None:
     shots = [shot for shot in shots if shot.depth]
     shots = [shot for shot in shots if shot.world_from_camera is not None] or shots
-    sampled = sorted(set(np.linspace(0, len(shots), _SAMPLED, endpoint=False).astype(int).tolist())) if shots else []
-    frames, pairs = [], []
-    for index in sampled:
+    frames: list[Frame] = []
+    pairs: list[tuple[Frame, Frame]] = []
+    for index in range(0, len(shots), len(shots) // _SAMPLED + 1):
         check_encoding(shots[index], options)
         if (frame := _readable(shots[index], options)) is None:
             continue
@@ -41,6 +44,8 @@ def check_against_data(shots: Sequence[Shot], place: Path, options: ReadOptions)
         partner = partner_of(frame, shots[index + 1 :])
         if partner and (other := _readable(partner, options)):
             pairs.append((frame, other))
+        if (len(frames) + len(pairs)) * frame.camera.width * frame.camera.height > _MOST_PIXELS:
+            break
     if options.alignment != "done":
         check_edges(frames, place, was_aligned=any(shot.rig and shot.rig.certain for shot in shots))
     check_overlap(pairs, place, options)

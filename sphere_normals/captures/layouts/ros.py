@@ -51,18 +51,23 @@ def _camera(recording: Recording, stream: Stream, path: Path) -> Calibration | N
 def _color_from_depth(recording: Recording, color: Stream, depth: Stream) -> Pose | None:
     own_color, own_depth = _REALSENSE.match(color.topic), _REALSENSE.match(depth.topic)
     if not (own_color and own_depth):
-        return topics.between(recording.links, color.frame, depth.frame) if color.frame != depth.frame else None
+        return topics.between(recording.links, color.frame, depth.frame) if color.frame and depth.frame else None
     # Each stream states its own from one reference.
     to_color, to_depth = (recording.values.get(f"{own[0]}/tf/0") for own in (own_color, own_depth))
     color_pose, depth_pose = (topics.as_pose(step) if step else None for step in (to_color, to_depth))
     return None if color_pose is None or depth_pose is None else color_pose @ np.linalg.inv(depth_pose)
 
 
+def _share_a_frame(color: Stream, depth: Stream) -> bool:
+    """Of coordinates. RealSense's tools give every stream the same name, which says nothing."""
+    return color.frame == depth.frame != "" and not _REALSENSE.match(depth.topic)
+
+
 def _rig(recording: Recording, color: Stream, depth: Stream, path: Path) -> Rig | None:
     """Depth in the colour camera's frame of coordinates needs aligning only if its lens or its view is another."""
     if topics.is_aligned(depth) or not (own := _camera(recording, depth, path)):
         return None
-    if color.frame != depth.frame or _REALSENSE.match(depth.topic):
+    if not _share_a_frame(color, depth):
         return Rig(own, _color_from_depth(recording, color, depth), certain=True)
     camera = _camera(recording, color, path)
     return Rig(own, np.eye(4), certain=True) if camera and not np.allclose(camera.matrix, own.matrix) else None
@@ -114,9 +119,13 @@ def read(path: Path, options: ReadOptions) -> Capture | None:
     if camera is None and topics.is_aligned(depth):
         camera = _camera(recording, depth, path)
 
+    is_unsaid = color and not (topics.is_aligned(depth) or _share_a_frame(color, depth) or rig)
+    assumed = (f"{depth.topic} is aligned to colour, since it has no camera_info",) if is_unsaid else ()
+    shots = (replace(shot, intrinsics=camera, rig=rig, assumed=assumed) for shot in capture.shots)
+
     chosen = [stream.topic for stream in (color, depth) if stream]
     others = [topic for topic in recording.streams if topic not in chosen]
-    return capture.with_shots(replace(shot, intrinsics=camera, rig=rig) for shot in capture.shots).adding(
+    return capture.with_shots(shots).adding(
         faults=[cut_short(part, capture) for part in recording.cut],
         notes=[f"not used: the topics {', '.join(others)}; see --color-topic and --depth-topic"] if others else [],
         used=dict.fromkeys(parts, " and ".join(chosen)),

@@ -59,11 +59,23 @@ def _frame_numbers(video: Path, track: Track, recorded: int) -> list[int]:
     return numbers
 
 
-def _pictures(video: Path, recorded: int) -> dict[int, Packed]:
+def _pictures(video: Path, recorded: int) -> Mapping[int, Source]:
     if not (tracks := read_contents(video).tracks):
         raise InputError(f"{video}: has no pictures")
     player, numbers = Player(video, tracks[0]), _frame_numbers(video, tracks[0], recorded)
-    return {n: Packed(video, str(n), functools.partial(player.picture, index)) for index, n in enumerate(numbers)}
+    return {
+        n: Packed(video, str(n), functools.partial(player.picture, index), needs_playing=True)
+        for index, n in enumerate(numbers)
+    }
+
+
+def _extracted(folder: Path, recorded: int) -> Mapping[int, Source]:
+    """The video's pictures as files, by their numbers."""
+    inner, _ = color_folder(folder)
+    pictures = {n: path for path in (images_in(inner) if inner else ()) if (n := number_in(path.stem)) is not None}
+    if (last := max(pictures, default=0)) >= recorded:
+        raise InputError(f"{pictures[last]}: there is no frame {last}; number the pictures as the depth maps, from 0")
+    return pictures
 
 
 def read(folder: Path, options: ReadOptions) -> Capture | None:
@@ -74,13 +86,8 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
     depths = {int(path.stem): path for path in images_in(folder / "depth") if path.stem.isdecimal()}
     levels = partner(list(depths.values()), images_in(folder / "confidence"))
     cameras, recorded = _own_cameras(odometry, shared) if odometry.is_file() else ({}, 0)
-    if video.is_file():
-        pictures: Mapping[int, Source] = _pictures(video, max(recorded, max(depths, default=0) + 1))
-    else:
-        extracted = color_folder(folder)[0]
-        pictures = {
-            n: path for path in (images_in(extracted) if extracted else ()) if (n := number_in(path.stem)) is not None
-        }
+    recorded = max(recorded, max(depths, default=0) + 1)
+    pictures = _pictures(video, recorded) if video.is_file() else _extracted(folder, recorded)
     shots = [
         Shot(
             path.stem, pictures.get(n), path, cameras.get(n, shared), units_per_metre=1000, confidence=levels.get(path)
