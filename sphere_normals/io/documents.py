@@ -111,18 +111,18 @@ def _parse(path: Path) -> Any:
     return _text(path)
 
 
-def as_tree(value: Any, budget: Iterator[int] | None = None) -> Tree:
+def _as_tree(value: Any, budget: Iterator[int] | None = None) -> Tree:
     """Whatever is numeric becomes an array of floats, OpenCV's {rows, cols, data} too; other lists become dicts."""
     budget = budget or itertools.count()
     if next(budget) > _MAX_NODES:  # YAML's aliases can make a small file endless.
         raise ValueError("it has too many entries")
     if isinstance(value, dict):
-        tree = {str(key): as_tree(child, budget) for key, child in value.items()}
+        tree = {str(key): _as_tree(child, budget) for key, child in value.items()}
         return tree["data"] if "data" in tree and "rows" in tree else tree
     if isinstance(value, np.ndarray) and value.dtype.kind in "iuf":
         return np.array(value, float)
     if isinstance(value, list | tuple):
-        items = [as_tree(item, budget) for item in value]
+        items = [_as_tree(item, budget) for item in value]
         if all(isinstance(item, np.ndarray) for item in items) and len({np.shape(x) for x in items}) <= 1:  # type: ignore[arg-type]
             return np.array(items, float)
         return items[0] if len(items) == 1 else {str(index): item for index, item in enumerate(items)}
@@ -130,11 +130,15 @@ def as_tree(value: Any, budget: Iterator[int] | None = None) -> Tree:
     return np.array(inner, float).squeeze() if inner and all(map(is_number, inner)) else str(value)
 
 
-def read_document(path: Path, what: str) -> dict[str, Tree]:
-    """Numbers that the file gives no name are under the empty one."""
-    with reading(path, what, *_FAULTS):
-        tree = as_tree(_parse(path))
+def as_document(value: Any) -> dict[str, Tree]:
+    """Numbers that have no name are under the empty one."""
+    tree = _as_tree(value)
     return tree if isinstance(tree, dict) else {"": tree}
+
+
+def read_document(path: Path, what: str) -> dict[str, Tree]:
+    with reading(path, what, *_FAULTS):
+        return as_document(_parse(path))
 
 
 def branches(tree: dict[str, Tree], trail: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], dict[str, Tree]]]:

@@ -151,6 +151,12 @@ def test_the_camera_is_found_by_what_files_hold(tmp_path, files):
     np.testing.assert_allclose(open_capture(pair(tmp_path))[0].camera.matrix, K, atol=1e-4)
 
 
+def test_a_file_that_need_be_no_calibration_may_hold_only_the_unit(tmp_path):
+    put(pair(tmp_path / "calibration_test") / "K.txt", K)
+    put(tmp_path / "calibration_test" / "depth_meta.json", {"fps": 30, "depth_scale": 0.00025})
+    assert open_capture(tmp_path / "calibration_test")[0].units_per_metre == 4000
+
+
 def test_a_lens_and_a_unit_may_have_files_of_their_own(tmp_path):
     put(pair(tmp_path) / "mtx.npy", K)
     put(tmp_path / "dist.npy", np.array([[0.1, 0.2, 0, 0, 0.3]]))

@@ -22,13 +22,15 @@ from sphere_normals.captures.pairing import number_in, own_files
 from sphere_normals.captures.posing import POSE_WORDS
 from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
+from sphere_normals.frames.frame import Pose
 from sphere_normals.io import documents
 from sphere_normals.io.documents import branches, read_document
 from sphere_normals.io.files import reading
 from sphere_normals.io.names import files_in, role_of, visible, words
 
 CALIBRATION_WORDS = {"intrinsic", "intrinsics", "intrins", "calib", "calibration"}
-_MAYBE_WORDS = {"camera", "cameras", "cam", "info", "meta", "metadata", "params", "mtx"}
+_CAMERA_WORDS = {"camera", "cameras", "cam"}
+_MAYBE_WORDS = _CAMERA_WORDS | {"info", "meta", "metadata", "params", "mtx"}
 _LENS_WORDS = {"dist", "distortion"}
 _UNIT_WORDS = {"scale", "unit", "units"}
 _LONE_K = re.compile(r"(?<![a-z0-9])k(?![a-z])", re.IGNORECASE)  # Not that of 4k.
@@ -37,7 +39,8 @@ _MOST_TRIED = 16  # Of the documents whose names say nothing.
 
 def _says_calibration(path: Path) -> bool:
     named = words(path.stem) & CALIBRATION_WORDS or _LONE_K.search(path.stem)
-    return bool(named or path.suffix == ".pincam" or (words(path.stem) & _MAYBE_WORDS and role_of(path.stem)))
+    names_a_camera = words(path.stem) & _CAMERA_WORDS and role_of(path.stem)
+    return bool(named or names_a_camera or path.suffix == ".pincam")
 
 
 def _holds_calibrations(folder: Path) -> bool:
@@ -49,7 +52,7 @@ def _holds_calibrations(folder: Path) -> bool:
 
 
 def may_be_calibration(path: Path) -> bool:
-    telling = CALIBRATION_WORDS | EXTRINSIC_WORDS | _LENS_WORDS | {"camera", "cameras", "cam"}
+    telling = CALIBRATION_WORDS | EXTRINSIC_WORDS | _LENS_WORDS | _CAMERA_WORDS
     named = words(f"{path.parent.name} {path.stem}") & telling or _says_calibration(path)
     return bool(named) and path.suffix.lower() in (*documents.SUFFIXES, ".bin")
 
@@ -91,11 +94,11 @@ def _own_calibrations(
     return {}, set()
 
 
-def _read_all(paths: Sequence[Path]) -> tuple[list[Calibration], dict[Path, str]]:
+def _read_all(paths: Sequence[Path], folder: Path) -> tuple[list[Calibration], dict[Path, str]]:
     """The cameras, and why the other files gave none. A file that is named as a calibration must be one."""
     cameras, unused = [], {}
     for path in paths:
-        must_be_one = _says_calibration(path) or words(path.parent.name) & CALIBRATION_WORDS
+        must_be_one = _says_calibration(path) or (path.parent != folder and words(path.parent.name) & CALIBRATION_WORDS)
         try:
             found = [camera for camera in read_cameras(path) if must_be_one or camera.looks_like_one]
         except InputError as fault:
@@ -117,16 +120,22 @@ def _with_lens_beside(cameras: list[Calibration], files: Sequence[Path]) -> tupl
     return [replace(cameras[0], distortion=lens.distortion, lens_fault=lens.fault)], {lenses[0]: "lens distortion"}
 
 
+def _first_step(paths: Sequence[Path]) -> tuple[Path | None, Pose | None]:
+    """From depth to colour, and the file that holds it."""
+    offers = ((path, find_extrinsics(path)) for path in dict.fromkeys(paths))
+    return next(((path, step) for path, step in offers if step is not None), (None, None))
+
+
 def _with_shared_cameras(capture: Capture, folder: Path, inner: list[Path], taken: set[Path]) -> Capture:
     nearby = [path for path in (*_documents(folder), *inner) if path not in taken]
     steps = [path for path in nearby if words(path.stem) & EXTRINSIC_WORDS]
     offers = [path for path in named_calibrations(folder) if path not in taken]
-    offers += [path for path in inner if path in nearby and not words(path.stem) & (EXTRINSIC_WORDS | _LENS_WORDS)]
+    offers += [path for path in inner if path not in taken and not words(path.stem) & (EXTRINSIC_WORDS | _LENS_WORDS)]
     if (plain := folder / "intrinsics.txt") in offers:
         outranked = [path for path in offers if path != plain and "depth" not in words(path.stem)]
         offers = [path for path in offers if path not in outranked]
         capture = capture.adding(unused=dict.fromkeys(outranked, f"{plain.name} comes first"))
-    cameras, unused = _read_all(offers)
+    cameras, unused = _read_all(offers, folder)
     if not cameras and not taken:
         frames = {path for shot in capture.shots for path in shot.files}
         unnamed = [path for path in nearby if path not in unused and path not in frames and path.suffix != ".npy"]
@@ -136,12 +145,10 @@ def _with_shared_cameras(capture: Capture, folder: Path, inner: list[Path], take
 
     cameras, used = _with_lens_beside(cameras, nearby)
     used |= {Path(camera.name): f"a camera, as {camera.form}" for camera in cameras}
-    step = None
-    if any(camera.role == "depth" for camera in cameras):
-        for path in dict.fromkeys([*steps, *(Path(camera.name) for camera in cameras)]):
-            if (step := find_extrinsics(path)) is not None:
-                used.setdefault(path, "the step from depth to colour")
-                break
+    holders = [*steps, *(Path(camera.name) for camera in cameras)]
+    holder, step = _first_step(holders) if any(camera.role == "depth" for camera in cameras) else (None, None)
+    if holder:
+        used.setdefault(holder, "the step from depth to colour")
     return capture.with_shots(with_cameras(capture.shots, cameras, step)).adding(used=used, unused=unused)
 
 

@@ -1,5 +1,6 @@
 """Whether posed frames see the same surfaces. That tests the poses, the depth's unit and the pairing at once."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,12 +23,12 @@ _POINTS = 3000  # Of each frame.
 _LEAST_SHARED = 0.2  # Of them, that the other frame must see for a verdict.
 _FARTHEST_APART = 0.25  # Of the depth. No point counts for more.
 _CLEAR_MISS = 0.01  # Of the depth: about a sensor's noise.
-_CLEARLY_BETTER = 2.5
+_CLEARLY_BETTER = 2.5  # Noisy poses leave a wrong unit no more than three times worse than the right one.
 _GOOD_FIT = 0.035  # Poses from motion capture, a little out of step with the frames, come within it.
-_ABOUT_AS_GOOD = 1.15
+_ABOUT_AS_GOOD = 1.15  # Units that fit within this of the best are all named.
 _ANOTHER_SURFACE = 0.1  # Of the depth. So far behind a surface a point is hidden; so far before, it is seen through.
 _HOPELESS = 0.25  # The share of points that are seen through.
-_USUAL_METRES = (0.1, 30)
+_USUAL_METRES = (0.1, 30)  # Of the median depth. A unit that puts it elsewhere is not offered.
 
 
 class View(NamedTuple):
@@ -83,7 +84,7 @@ def _both_ways(pair: tuple[View, View], pose: Callable[[Pose], Pose]) -> Float[n
     return gaps if len(gaps) > _LEAST_SHARED * sum(len(view.points) for view in pair) else gaps[:0]
 
 
-def miss(pairs: Sequence[tuple[View, View]], pose: Callable[[Pose], Pose]) -> float:
+def _miss(pairs: Sequence[tuple[View, View]], pose: Callable[[Pose], Pose]) -> float:
     """How far points lie from the other frame's surface, as a share of the depth. Sharing nothing is the worst."""
     gaps = (np.abs(_both_ways(pair, pose)).clip(max=_FARTHEST_APART) for pair in pairs)
     return float(np.mean([gap.mean() if gap.size else _FARTHEST_APART for gap in gaps]))
@@ -96,12 +97,16 @@ def _w_first(pose: Pose) -> Pose:
     return np.asarray(from_parts(np.roll(turn, -1), pose[:3, 3]))
 
 
+def _retaken(pose: Pose, taken: ReadOptions, instead: ReadOptions) -> Pose:
+    return restated(as_filed(pose, taken), instead)
+
+
 def _other_conventions(options: ReadOptions) -> Iterator[Reading]:
     for invert, opengl in ((False, False), (True, False), (False, True), (True, True)):
         other = replace(options, invert_poses=invert, opengl_poses=opengl)
         flags = " ".join(["--invert-poses"] * invert + ["--opengl-poses"] * opengl)
         advice = f"pass {flags}" if flags else "pass neither --invert-poses nor --opengl-poses"
-        yield Reading(advice, lambda pose, other=other: restated(as_filed(pose, options), other))  # type: ignore[misc]
+        yield Reading(advice, functools.partial(_retaken, taken=options, instead=other))
     advice = "put w first, in a header that names the columns: qw qx qy qz"
     yield Reading(advice, lambda pose: restated(_w_first(as_filed(pose, options)), options))
 
@@ -109,16 +114,13 @@ def _other_conventions(options: ReadOptions) -> Iterator[Reading]:
 def _other_units(frame: Frame, options: ReadOptions) -> Iterator[Reading]:
     """Shrinking the depth is the same as lengthening the steps."""
     nearest, farthest = _USUAL_METRES
-    factors = {
-        f"pass --units-per-metre {units:g}": units / frame.units_per_metre
-        for units in KNOWN_UNITS
-        if nearest < frame.median_depth * frame.units_per_metre / units < farthest
-    }
-    factors |= {
-        f"pass --pose-units-per-metre {units}": options.pose_units_per_metre / units for units in (1, 100, 1000)
-    }
-    for advice, factor in factors.items():
-        yield Reading(advice, lambda pose, factor=factor: with_positions_scaled(pose, factor))  # type: ignore[misc]
+    for units in KNOWN_UNITS:
+        if nearest < frame.median_depth * frame.units_per_metre / units < farthest:
+            longer = functools.partial(with_positions_scaled, factor=units / frame.units_per_metre)
+            yield Reading(f"pass --units-per-metre {units:g} if the poses are in metres", longer)
+    for units in (1, 100, 1000):
+        other = replace(options, pose_units_per_metre=units)
+        yield Reading(f"pass --pose-units-per-metre {units}", functools.partial(_retaken, taken=options, instead=other))
 
 
 def _as_stated(pose: Pose) -> Pose:
@@ -140,10 +142,10 @@ def check_overlap(frames: Sequence[tuple[Frame, Frame]], place: Path, options: R
     # A map that is repeated is one measurement, and no evidence.
     frames = [pair for pair in frames if not np.array_equal(pair[0].depth, pair[1].depth)]
     pairs = [(_view(first), _view(second)) for first, second in frames if first.median_depth and second.median_depth]
-    if not pairs or (stated := miss(pairs, _as_stated)) < _CLEAR_MISS:
+    if not pairs or (stated := _miss(pairs, _as_stated)) < _CLEAR_MISS:
         return
-    conventions = {reading.advice: miss(pairs, reading.pose) for reading in _other_conventions(options)}
-    units = {reading.advice: miss(pairs, reading.pose) for reading in _other_units(frames[0][0], options)}
+    conventions = {reading.advice: _miss(pairs, reading.pose) for reading in _other_conventions(options)}
+    units = {reading.advice: _miss(pairs, reading.pose) for reading in _other_units(frames[0][0], options)}
     evidence = f"{place}: the depth contradicts the poses: neighbouring frames lie {stated:.1%} of the depth apart"
     if (least := min(*conventions.values(), *units.values())) < min(stated / _CLEARLY_BETTER, _GOOD_FIT):
         # Conventions that tie give the same steps, so the plainest serves. Units that tie do not.

@@ -4,7 +4,6 @@ import functools
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from sphere_normals.captures.calibration import azure_kinect
 from sphere_normals.captures.calibration.forms import cameras_in
@@ -13,7 +12,7 @@ from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.shot import Rig
 from sphere_normals.captures.streams import Timed, cut_short, pair_streams
 from sphere_normals.errors import InputError
-from sphere_normals.io.documents import as_tree
+from sphere_normals.io.documents import as_document
 from sphere_normals.io.files import reading
 from sphere_normals.io.images import Packed
 from sphere_normals.io.video import Contents, Player, Track, read_contents
@@ -37,7 +36,7 @@ def _pictures(path: Path, track: Track, name: str) -> list[Timed]:
 
 def _calibrated(capture: Capture, path: Path, attached: bytes, color: Track | None, depth: Track) -> Capture:
     with reading(path, "an Azure Kinect's calibration", LookupError, TypeError, RecursionError):
-        tree: Any = as_tree(json.loads(attached.rstrip(b"\0")))
+        tree = as_document(json.loads(attached.rstrip(b"\0")))
         cameras = {(camera.role, camera.size): camera for camera in cameras_in(str(path), tree)}
         step = azure_kinect.color_from_depth(tree)
     own = cameras.get(("depth", depth.size))

@@ -17,7 +17,7 @@ from sphere_normals.captures.poses import (
     from_opengl,
 )
 from sphere_normals.captures.shot import Shot
-from sphere_normals.io.documents import as_tree
+from sphere_normals.io.documents import as_document
 from sphere_normals.io.files import reading
 from sphere_normals.io.images import images_in
 from sphere_normals.io.names import counting_order
@@ -35,7 +35,7 @@ def _named(folder: Path, name: str) -> Path:
 def _camera(path: Path, entries: dict[str, Any]) -> Calibration | None:
     listed = dict(zip(_LISTED_TERMS, entries.get("distortion_params", ()), strict=False))
     values = {key: value for key, value in (entries | listed).items() if isinstance(value, str | int | float)}
-    if not (cameras := cameras_in(str(path), as_tree(values))):  # type: ignore[arg-type]
+    if not (cameras := cameras_in(str(path), as_document(values))):
         return None
     camera = replace(cameras[0], form="nerfstudio's transforms").shifted(-PIXEL_CENTRE, -PIXEL_CENTRE)
     if values.get("k4") and "k5" not in values and not camera.lens_fault:

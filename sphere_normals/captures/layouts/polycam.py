@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sphere_normals.captures.capture import Capture, left_out
 from sphere_normals.captures.options import ReadOptions
@@ -24,9 +25,9 @@ def _described(shot: Shot, record: Path | None, confidence: Path | None) -> Shot
     if record is None:
         return Shot.broken(shot.stem, f"{shot.color}: has no camera of its name")
     try:
-        entries = read_document(record, "Polycam's camera")
+        entries: dict[str, Any] = read_document(record, "Polycam's camera")
         with reading(record, "Polycam's camera", KeyError, TypeError):
-            pose = from_matrix([entries[f"t_{row}{column}"] for row in range(3) for column in range(4)])  # type: ignore[arg-type]
+            pose = from_matrix([entries[f"t_{row}{column}"] for row in range(3) for column in range(4)])
     except InputError as fault:
         return Shot.broken(shot.stem, fault)
     return replace(

@@ -16,7 +16,7 @@ from sphere_normals.captures.shot import Rig
 from sphere_normals.captures.streams import Timed, cut_short, pair_streams
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Pose
-from sphere_normals.io.documents import as_tree
+from sphere_normals.io.documents import as_document
 from sphere_normals.io.files import reading
 from sphere_normals.io.images import images_in
 from sphere_normals.io.names import files_in, visible
@@ -44,7 +44,7 @@ def _camera(recording: Recording, stream: Stream, path: Path) -> Calibration | N
     own = _REALSENSE.match(stream.topic)
     topic = f"{own[0]}/info/camera_info" if own else f"{topics.namespace(stream.topic)}/camera_info"
     info = recording.cameras.get(topic)
-    cameras = cameras_in(f"{path}:{topic}", as_tree(info)) if info else []  # type: ignore[arg-type]
+    cameras = cameras_in(f"{path}:{topic}", as_document(info)) if info else []
     return next((camera for camera in cameras if camera.matrix[0, 0]), None)
 
 

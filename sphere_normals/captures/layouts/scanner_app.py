@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
 from sphere_normals.captures.calibration.stated import ARKIT_SHAPE
@@ -20,9 +21,9 @@ from sphere_normals.io.names import counting_order
 
 def _shot(record: Path, color: Path, depth: Path, level: Path) -> Shot:
     try:
-        entries = read_document(record, "3D Scanner App's record")
+        entries: dict[str, Any] = read_document(record, "3D Scanner App's record")
         with reading(record, "3D Scanner App's record", TypeError):
-            pose = from_matrix(entries["cameraPoseARFrame"]) if "cameraPoseARFrame" in entries else None  # type: ignore[arg-type]
+            pose = from_matrix(entries["cameraPoseARFrame"]) if "cameraPoseARFrame" in entries else None
         camera = replace(choose_camera(read_cameras(record), "color"), usual_shapes=(ARKIT_SHAPE,))
     except InputError as fault:
         return Shot.broken(record.stem, fault)
