@@ -4,9 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sphere_normals import Camera
+
 NORMALS = np.array([(0, 0, -1), (0, -1, 0), (1, 0, 0)], np.float32)  # Back wall, floor, left wall.
 DISTANCES = np.array([3, 0.7, 0.9])
 COLORS = np.array([(190, 185, 175), (120, 90, 60), (150, 148, 140)], np.uint8)
+# Its corners look 78° off the axis.
+WIDE_CAMERA = Camera(
+    np.float32([[285.85, 0, 317.56], [0, 285.85, 199.75], [0, 0, 1]]),
+    640,
+    400,
+    np.float32([4.9854, 1.3778, 0, 0.0002, 0.0126, 5.3563, 2.9052, 0.1620]),
+)
 
 
 class Probe(NamedTuple):

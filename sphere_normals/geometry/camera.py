@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from sphere_normals.geometry.lens import COEFFICIENTS, distort, undistort
 from sphere_normals.geometry.vector import Vec3
 
 
@@ -33,6 +34,12 @@ class Camera:
     height: int = field(metadata={"static": True})
     distortion: Float[Array | np.ndarray, "*batch coefficients"] | None = None
 
+    def __post_init__(self) -> None:
+        if isinstance(self.matrix, np.ndarray | list | tuple) and np.shape(self.matrix) == (9,):
+            object.__setattr__(
+                self, "matrix", np.reshape(self.matrix, (3, 3))
+            )  # Row by row, as ROS's CameraInfo has it.
+
     @staticmethod
     def from_field_of_view(fov_deg: float, width: int, height: int) -> Camera:
         """A centred camera with square pixels that sees `fov_deg` along the image's longer side."""
@@ -43,7 +50,7 @@ class Camera:
     def coefficients(self) -> Float[np.ndarray, "8"]:
         """One camera's distortion at full length, so that any cameras can be stacked."""
         known = np.asarray(() if self.distortion is None else self.distortion, np.float32)
-        return np.pad(known, (0, 8 - len(known)))
+        return np.pad(known, (0, COEFFICIENTS - len(known)))
 
     def scaled(self, x: float, y: float, width: int, height: int) -> Camera:
         """The camera of the image magnified by (x, y) about its top left corner, then cut or padded to a size."""
@@ -55,6 +62,11 @@ class Camera:
         """The camera of the same view at another size."""
         return self.scaled(width / self.width, height / self.height, width, height)
 
+    def cropped(self, left: int, top: int, width: int, height: int) -> Camera:
+        """The camera of `image[top : top + height, left : left + width]`."""
+        shift = np.array([[0, 0, left], [0, 0, top], [0, 0, 0]], np.float32)
+        return replace(self, matrix=self.matrix - shift, width=width, height=height)
+
     def unproject(self, column: Float[Array, "#h #w"], row: Float[Array, "#h #w"]) -> Vec3:
         """The rays through the given pixel positions, scaled to z = 1, of shape (*batch, h, w)."""
         k = jnp.asarray(self.matrix)[..., None, None]
@@ -62,15 +74,14 @@ class Camera:
         x = (column - k[..., 0, 2, :, :] - k[..., 0, 1, :, :] * y) / k[..., 0, 0, :, :]
         x, y = jnp.broadcast_arrays(x, y)
         if self.distortion is not None:
-            x, y = _undistort(x, y, jnp.asarray(self.distortion))
+            x, y = undistort(x, y, jnp.asarray(self.distortion))
         return Vec3(x, y, jnp.ones_like(x))
 
     def project(self, points: Vec3) -> tuple[Array, Array]:
         """The column and the row at which each point appears, for a camera without batch axes."""
         x, y = (part / jnp.maximum(points.z, 1e-6) for part in points.parts[:2])
         if self.distortion is not None:
-            radial, right, down = _lens_terms(x, y, jnp.asarray(self.distortion))
-            x, y = x * radial + right, y * radial + down
+            x, y = distort(x, y, jnp.asarray(self.distortion))
         k = self.matrix
         return k[0, 0] * x + k[0, 1] * y + k[0, 2], k[1, 1] * y + k[1, 2]
 
@@ -82,23 +93,3 @@ class Camera:
         one, zero = jax.tree.map(jnp.ones_like, pixels), jax.tree.map(jnp.zeros_like, pixels)
         direction, right = jax.jvp(self.unproject, pixels, (one[0], zero[1]))
         return Rays(direction, right, jax.jvp(self.unproject, pixels, (zero[0], one[1]))[1])
-
-
-def _lens_terms(x: Array, y: Array, coefficients: Float[Array, "*batch n"]) -> tuple[Array, Array, Array]:
-    """The Brown-Conrady model: the radial gain, and the tangential shift to the right and down."""
-    known = [value[..., None, None] for value in jnp.unstack(coefficients, axis=-1)]
-    k1, k2, p1, p2, k3, k4, k5, k6 = known + [jnp.zeros(())] * (8 - len(known))
-    r2 = x * x + y * y
-    radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-    radial = jnp.maximum(radial, 0.25)  # Past the calibrated field the polynomial may cross zero.
-    return radial, 2 * p1 * x * y + p2 * (r2 + 2 * x * x), 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
-
-
-def _undistort(seen_x: Array, seen_y: Array, coefficients: Float[Array, "*batch n"]) -> tuple[Array, Array]:
-    """Inverts the lens by fixed-point iteration."""
-
-    def improve(_: int, point: tuple[Array, Array]) -> tuple[Array, Array]:
-        radial, right, down = _lens_terms(*point, coefficients)
-        return (seen_x - right) / radial, (seen_y - down) / radial
-
-    return jax.lax.fori_loop(0, 12, improve, (seen_x, seen_y))
