@@ -7,20 +7,15 @@ from jaxtyping import Float, Shaped, UInt16
 
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.errors import InputError
+from sphere_normals.io.checks import FARTHEST_SCENE_METRES, FARTHEST_SENSOR_METRES, check_median_depth
 from sphere_normals.io.images import Source, read_depth, read_labels, resize_nearest, short_name
-from sphere_normals.io.units import default_units_per_metre, depth_as_metres
+from sphere_normals.io.units import default_units_per_metre, depth_as_metres, with_range_limits
 
-# Units a metre: of metres, centimetres, KITTI, millimetres, Matterport3D and the L515, TUM, Replica, and the D405.
-KNOWN_UNITS = (1, 100, 256, 1000, 4000, 5000, 6553.5, 10000)
-_NEAREST_METRES = 0.05  # No depth camera measures so near.
-_FARTHEST_SENSOR_METRES = 30  # Of the median. Integers come from sensors.
-_FARTHEST_SCENE_METRES = 100  # Floats may show a street. In millimetres that is nearer than sensors measure.
-_USUAL_METRES = (0.2, 12)
 _MEDIAN_SAMPLES = 20_000
 
 
 class Metres(NamedTuple):
-    depth: Float[np.ndarray, "h w"]
+    depth: Float[np.ndarray, "h w"]  # With any -inf and +inf.
     units_per_metre: float
     median: float
     assumed: list[str]
@@ -55,33 +50,23 @@ def _sample(stored: np.ndarray) -> np.ndarray:
     return measured[:: 1 + measured.size // _MEDIAN_SAMPLES].astype(np.float64)
 
 
-def _implausible(source: Source, median: float, units: float) -> InputError:
-    near, far = _USUAL_METRES
-    offers = [f"{known:g} gives {median / known:.3g} m" for known in KNOWN_UNITS if near < median / known < far]
-    return InputError(
-        f"{source}: at {units:g} a metre, the median depth is {median / units:.4g} m; "
-        f"pass the camera's own --units-per-metre{f' ({", ".join(offers)})' if offers else ''}"
-    )
-
-
 def read_metres(source: Source, stated_units: float | None, options: ReadOptions) -> Metres:
     """The stated unit is that of integers. Floats are metres, unless they can only be such counts too."""
     stored = read_decoded(source, options)
     sample = _sample(stored)
     median = float(np.median(sample)) if sample.size else 0.0
-    are_counts = stored.dtype.kind != "f" or median > _FARTHEST_SCENE_METRES
-    are_counts |= median > _FARTHEST_SENSOR_METRES and not (sample % 1).any()
+    are_counts = stored.dtype.kind != "f" or median > FARTHEST_SCENE_METRES
+    are_counts |= median > FARTHEST_SENSOR_METRES and not (sample % 1).any()
     units = options.units_per_metre or (stated_units if are_counts else None) or default_units_per_metre(stored)
-    farthest = _FARTHEST_SENSOR_METRES if are_counts else _FARTHEST_SCENE_METRES
-    if median and not options.units_per_metre and not _NEAREST_METRES < median / units < farthest:
-        raise _implausible(source, median, units)
+    if median and not options.units_per_metre:
+        check_median_depth(source, median, units, are_counts, "--units-per-metre")
     assumption = f"depth is in {'millimetres' if units == 1000 else 'metres'}; if not, pass --units-per-metre"
     assumed = [] if options.units_per_metre or stated_units else [assumption]
-    return Metres(depth_as_metres(stored, units), units, median / units, assumed)
+    return Metres(with_range_limits(depth_as_metres(stored, units), stored), units, median / units, assumed)
 
 
 def confident(depth: Float[np.ndarray, "h w"], confidence: Source, least: int) -> Float[np.ndarray, "h w"]:
     """ARKit's three levels are stored as 0, 1 and 2, or as black, a grey and white."""
     stored = resize_nearest(read_labels(confidence), *depth.shape[::-1])
     levels = np.where(stored <= 2, stored, 1 + (stored == 255))
-    return depth * (levels >= least)
+    return np.where(levels >= least, depth, 0)

@@ -13,7 +13,7 @@ from sphere_normals.captures.shot import Rig, Shot
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Frame
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.geometry.registration import register_depth
+from sphere_normals.geometry.registration import depth_in_view
 from sphere_normals.io.checks import check_same_view, is_same_view
 from sphere_normals.io.images import Source, read_color, short_name
 from sphere_normals.io.names import says_rectified
@@ -78,13 +78,6 @@ def _own_camera(rig: Rig, shape: tuple[int, ...], camera: Camera) -> Camera | No
     return own
 
 
-def _aligned(depth: Depth, own: Camera, camera: Camera, rig: Rig) -> Depth:
-    """The depth in the colour camera's view, at about its own angular resolution."""
-    scale = min(float(own.matrix[0, 0] / camera.matrix[0, 0]), 1)
-    target = camera.resized(max(round(scale * camera.width), 1), max(round(scale * camera.height), 1))
-    return np.array(register_depth(depth, own, target, rig.color_from_depth))
-
-
 def _along_z(ray_lengths: Depth, camera: Camera) -> Depth:
     rays = camera.resized(*ray_lengths.shape[::-1]).rays().direction.stack()
     return ray_lengths / np.linalg.norm(rays, axis=-1)
@@ -103,7 +96,7 @@ def _in_view(
     if is_ray_length(source, options):
         depth = _along_z(depth, own or camera)
     if rig and own:
-        depth = _aligned(depth, own, camera, rig)
+        depth = depth_in_view(depth, own, camera, np.asarray(rig.color_from_depth))
         assumed.append(f"depth comes from the camera in {rig.depth.name}, and was aligned to colour")
     check_same_view(shot.color, (camera.height, camera.width), source, depth.shape)
     return depth
@@ -135,9 +128,10 @@ def read_frame(shot: Shot, options: ReadOptions = ReadOptions()) -> Frame:
         camera = Camera.from_field_of_view(options.fov or _NOMINAL_FOV_DEG, *shape[::-1])
     if shot.depth:
         depth = _in_view(shot, shot.depth, depth, camera, options, assumed)
+    is_out_of_range = np.isinf(depth)
     return Frame(
         color,
-        depth,
+        np.where(is_out_of_range, 0, depth),
         camera,
         shot.world_from_camera,
         shot.stem,
@@ -145,4 +139,5 @@ def read_frame(shot: Shot, options: ReadOptions = ReadOptions()) -> Frame:
         metres.median,
         assumed,
         is_calibrated=bool(stated or options.fov),
+        range_limits=np.where(is_out_of_range, depth, 0) if is_out_of_range.any() else None,
     )

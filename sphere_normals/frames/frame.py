@@ -20,3 +20,9 @@ class Frame(NamedTuple):
     median_depth: float
     assumed: list[str]  # What the files did not say.
     is_calibrated: bool = True  # False only for a picture alone, whose camera then says nothing but its size.
+    range_limits: Float[np.ndarray, "h w"] | None = None  # -inf and +inf in the holes that are too near or far, else 0.
+
+    @property
+    def sensed_depth(self) -> Float[np.ndarray, "h w"]:
+        """For a predictor, which must not fill what is out of range as it fills other holes."""
+        return self.depth if self.range_limits is None else self.depth + self.range_limits

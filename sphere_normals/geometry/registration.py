@@ -4,6 +4,7 @@ import itertools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from sphere_normals.geometry.camera import Camera
@@ -11,18 +12,21 @@ from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.vector import Basis, Vec3
 
 _SAME_SURFACE = 0.06
+_TOO_NEAR_METRES = (0.1, 0.13, 0.17, 0.25, 0.5)  # Where things may lie that are nearer than a sensor measures.
+_TOO_FAR_METRES = 100.0
 _CORNERS = tuple(itertools.product((0, 1), repeat=2))
+
+
+def _at(image: Float[Array, "h w"], column: Array, row: Array) -> Array:
+    """The values at whole positions, and 0 outside the image."""
+    place = row.astype(jnp.int32), column.astype(jnp.int32)
+    return image.at[place].get(mode="fill", fill_value=0, wrap_negative_indices=False)
 
 
 def _sample(inverse_depth: Float[Array, "h w"], column: Array, row: Array) -> Array:
     """Bilinear where four neighbours lie on one surface, which is exact for planes; elsewhere the nearest."""
-
-    def at(columns: Array, rows: Array) -> Array:
-        place = rows.astype(jnp.int32), columns.astype(jnp.int32)
-        return inverse_depth.at[place].get(mode="fill", fill_value=0, wrap_negative_indices=False)
-
-    left, top, nearest = jnp.floor(column), jnp.floor(row), at(jnp.round(column), jnp.round(row))
-    corners = jnp.stack([at(left + x, top + y) for x, y in _CORNERS])
+    left, top, nearest = jnp.floor(column), jnp.floor(row), _at(inverse_depth, jnp.round(column), jnp.round(row))
+    corners = jnp.stack([_at(inverse_depth, left + x, top + y) for x, y in _CORNERS])
     weights = jnp.stack([jnp.abs((1 - x - column + left) * (1 - y - row + top)) for x, y in _CORNERS])
     smooth = (jnp.abs(corners - nearest) < _SAME_SURFACE * nearest).all(0)
     return jnp.where(smooth, (weights * corners).sum(0), nearest)
@@ -50,3 +54,32 @@ def register_depth(
         measured = invert(_sample(invert(depth), *source.project(seen))) * (exact > 0)
         exact = (axes.outward(seen * (measured * invert(seen.z))).z + origin.z) * (measured > 0)
     return jnp.where(jnp.abs(exact - guess) < 2 * _SAME_SURFACE * guess, exact, 0)
+
+
+@jax.jit
+def _register_range_limits(
+    depth: Float[Array, "h w"], source: Camera, target: Camera, target_from_source: Float[Array, "4 4"]
+) -> Float[Array, "H W"]:
+    """-inf and +inf on the grid of `target`, and else 0. Their distance is unknown, so each that may be is tried."""
+    axes, origin = Basis.of(target_from_source[:3, :3]), Vec3.of(target_from_source[:3, 3])
+    rays = target.unproject(*target.pixels())
+
+    def sensed_at(metres: float) -> Array:
+        column, row = source.project(axes.inward(rays * metres - origin))
+        return _at(depth, jnp.round(column), jnp.round(row))
+
+    is_too_near = jnp.stack([sensed_at(metres) == -jnp.inf for metres in _TOO_NEAR_METRES]).any(0)
+    return jnp.select([is_too_near, sensed_at(_TOO_FAR_METRES) == jnp.inf], [-jnp.inf, jnp.inf], 0)
+
+
+def depth_in_view(
+    depth: Float[np.ndarray, "h w"], source: Camera, view: Camera, view_from_source: Float[np.ndarray, "4 4"]
+) -> Float[np.ndarray, "H W"]:
+    """The depth in another camera's view, at about its own angular resolution. -inf and +inf carry over to holes."""
+    scale = min(float(source.matrix[0, 0] / view.matrix[0, 0]), 1)
+    target = view.resized(max(round(scale * view.width), 1), max(round(scale * view.height), 1))
+    is_out_of_range = np.isinf(depth)
+    moved = np.array(register_depth(np.where(is_out_of_range, 0, depth), source, target, view_from_source))
+    if not is_out_of_range.any():
+        return moved
+    return np.where(moved > 0, moved, _register_range_limits(depth, source, target, view_from_source))

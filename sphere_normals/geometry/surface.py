@@ -1,6 +1,7 @@
 """A frame's pixels as oriented points, or as a mesh that is cut at depth jumps."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
+from sphere_normals.geometry.sizes import Size, pad_to, padded_sizes
 
 _MAX_MESH_VERTICES = 2**20  # Finer grids are thinned; the texture keeps their detail.
 _LEAST_JUMP, _STEEPEST = 0.025, 8  # Relative to the depth; and the tangent of a slant.
@@ -27,6 +29,14 @@ class Surface(NamedTuple):
     def moved(self, new_from_old: Float[np.ndarray, "4 4"]) -> Surface:
         turn, step = new_from_old[:3, :3].T.astype(np.float32), new_from_old[:3, 3].astype(np.float32)
         return self._replace(points=self.points @ turn + step, normals=self.normals @ turn)
+
+
+def grid_points(depth: Float[np.ndarray, "h w"], camera: Camera) -> Float[np.ndarray, "h w 3"]:
+    """`back_project`, read-only. Crops of changing size share a few programs."""
+    size = Size(camera.width, camera.height)
+    padded, _ = padded_sizes(size, size)
+    points = back_project(pad_to(depth, padded), replace(camera, width=padded.width, height=padded.height))
+    return np.asarray(points)[: size.height, : size.width]
 
 
 def _triangles(depth: Float[np.ndarray, "h w"], jump: float) -> Int[np.ndarray, "m 3"]:
@@ -53,5 +63,5 @@ def grid_surface(
         triangles = _triangles(kept, max(_LEAST_JUMP, _STEEPEST * step / float(camera.matrix[0, 0])))
         used = np.bincount(triangles.ravel(), minlength=kept.size).reshape(kept.shape) > 0
         triangles = (used.cumsum() - 1)[triangles]
-    points = np.asarray(back_project(depth, camera))[::step, ::step][used]
+    points = grid_points(depth, camera)[::step, ::step][used]
     return Surface(points, normals[::step, ::step][used], step * np.argwhere(used).astype(np.int32), picture, triangles)

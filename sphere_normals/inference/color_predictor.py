@@ -14,10 +14,10 @@ from sphere_normals.errors import InputError
 from sphere_normals.frames.prediction import Maps
 from sphere_normals.geometry.pooling import pad_to_multiple
 from sphere_normals.geometry.vector import Vec3
-from sphere_normals.inference.traces import compiled
+from sphere_normals.inference.arguments import as_color, checked_color
+from sphere_normals.inference.programs import Programs
 from sphere_normals.inference.weights import Weights, load_weights
-from sphere_normals.io.checks import check_size
-from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes
+from sphere_normals.io.units import color_as_bytes
 from sphere_normals.models.config import ColorNetworkConfig
 from sphere_normals.models.vgg import color_network
 
@@ -42,9 +42,18 @@ class ColorPredictor:
     def __init__(self, weights: Weights) -> None:
         if not isinstance(weights.config, ColorNetworkConfig):
             raise InputError(f"{weights.name}: weights of the RGB-D network; open them with Predictor.load")
-        self.weights, self.config, self.params = weights, weights.config, jax.device_put(weights.params)
+        self.weights, self.config = weights, weights.config
         self.task = self.config.task
-        self._compiled = compiled(lambda *arguments: (ColorPredictor.apply(self, *arguments),), self.config)
+        self._programs: Programs = Programs(lambda *arguments: (ColorPredictor.apply(self, *arguments),), self.config)
+        self.params = jax.device_put(weights.params)
+
+    def __getstate__(self) -> Weights:
+        """Compiled programs stay behind."""
+        return self.weights
+
+    def __setstate__(self, weights: Weights) -> None:
+        ColorPredictor.__init__(self, weights)
+        self._programs = self._programs.shared_by_copies()
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> ColorPredictor:
@@ -67,12 +76,7 @@ class ColorPredictor:
 
     def __call__(self, color: Shaped[Array | np.ndarray, "H W *channels"]) -> np.ndarray:
         """For RGB, RGBA or grey, as uint8, uint16 or floats from 0 to 1."""
-        color = as_rgb(np.asarray(color))
-        if color.shape[2:] != (3,):
-            raise InputError(f"colour must be one picture, channels last, not {color.shape}")
-        check_size("the picture", *color.shape[:2])
-        check_color_range("colour", color)
-        return np.array(self._compiled(self.params, color)[0])
+        return np.array(self._programs(self.params, checked_color(as_color(color)))[0])
 
     def maps(self, color: Shaped[np.ndarray, "H W 3"] | None, depth: object, camera: object) -> Maps:
         if color is None:

@@ -20,7 +20,7 @@ _PACKAGE = str(Path(__file__).parents[1])
 # Their versions vouch for what libraries do inside, so the walk stops at the first function of theirs.
 _LIBRARIES = (sysconfig.get_path("stdlib"), str(Path(jax.__file__).parents[1]), "<frozen")
 # A predictor's class leads to these, which never run inside a trace, and through them to state that changes.
-_PLUMBING = tuple(str(Path(__file__).with_name(name)) for name in ("traces.py", "weights.py"))
+_PLUMBING = tuple(str(Path(__file__).with_name(name)) for name in ("programs.py", "traces.py", "weights.py"))
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, Enum, Path, np.generic, np.dtype)
 
 

@@ -1,64 +1,59 @@
-"""The one call: an RGB-D frame in; normals, completed depth and expected error out."""
+"""The one call: an RGB-D frame in; normals, completed depth and expected errors out."""
 
+import functools
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Shaped
 
 from sphere_normals.errors import InputError
 from sphere_normals.frames.prediction import Maps, Prediction
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.inference.arguments import Arguments, Color, Depth, Intrinsics, as_arguments, checked_arguments
 from sphere_normals.inference.backbone import frozen_variables
-from sphere_normals.inference.traces import compiled
+from sphere_normals.inference.padding import cropped, padded
+from sphere_normals.inference.programs import Programs
 from sphere_normals.inference.weights import BUNDLED, Weights, load_weights
-from sphere_normals.io.checks import check_camera, check_same_view, check_size, suits
-from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes, depth_as_metres
+from sphere_normals.io.checks import check_size
+from sphere_normals.io.units import color_as_bytes, depth_as_metres, with_range_limits
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.pipeline import predict
 
 FRAMES_IN_FLIGHT = 2  # One call nearly fills the machine, and a second its gaps.
-
-type Color = Shaped[np.ndarray | Array, "*batch H W 3"] | None
-type Depth = Shaped[np.ndarray | Array, "*batch h w"]
-type Intrinsics = Float[np.ndarray | Array, "*batch 3 3"] | Camera
+_ANY_FOV_DEG, _ANY_LENS = 60, np.array([0.01, 0, 0, 0])  # For warming up: a program does not depend on such values.
 
 
-def _output_camera(color: Color, depth: Depth, intrinsics: Intrinsics) -> Camera:
-    """Checks the shapes, and gives the camera of the output grid."""
-    batch, grid = depth.shape[:-2], depth.shape[-2:]
-    if depth.ndim not in (2, 3) or 0 in depth.shape or (batch and grid[1] in (1, 3)):
-        raise InputError(f"depth must be (H, W) or (B, H, W), not {depth.shape}")
+def _for_each_frame(camera: Camera, frames: int) -> Camera:
+    """The camera with one batch axis. For NumPy and JAX arrays alike."""
+
+    def repeated(array: Any, own_axes: int) -> Any:
+        return array.__array_namespace__().broadcast_to(array, (frames, *array.shape[-own_axes:]))
+
+    lens = None if camera.distortion is None else repeated(camera.distortion, 1)
+    return replace(camera, matrix=repeated(camera.matrix, 2), distortion=lens)
+
+
+def _predict(config: NetworkConfig, params: Any, frames: Arguments) -> Prediction:
+    """At the frames' own size."""
+    batch = frames.depth.shape[:-2]
+    count = math.prod(batch)
+    stored = jnp.asarray(frames.depth).reshape(count, *frames.depth.shape[-2:])
+    depth = with_range_limits(depth_as_metres(stored, frames.units_per_metre), stored)
+    color = frames.color
     if color is not None:
-        if color.ndim != depth.ndim + 1 or color.shape[:-3] != batch or color.shape[-1] != 3:
-            raise InputError(f"colour must be RGB, channels last, to go with depth {depth.shape}; it is {color.shape}")
-        check_same_view("colour", color.shape[-3:-1], "depth", grid)
-        check_size("depth", *grid)
-        grid = color.shape[-3:-1]
-    height, width = grid
-    check_size("the frame", height, width)
-    camera = intrinsics if isinstance(intrinsics, Camera) else Camera(intrinsics, width, height)
-    if camera.matrix.shape not in ((3, 3), (*batch, 3, 3)):
-        raise InputError(f"intrinsics must be a 3x3 matrix, or one for each frame, not {camera.matrix.shape}")
-    check_same_view("the camera", (camera.height, camera.width), "the frame", (height, width))
-    return camera.resized(width, height)
-
-
-def _flatten(camera: Camera, frames: int) -> Camera:
-    """The camera with one batch axis."""
-    matrix, distortion = camera.matrix, camera.distortion
-    if distortion is not None:
-        distortion = jnp.broadcast_to(distortion, (frames, distortion.shape[-1]))
-    return replace(camera, matrix=jnp.broadcast_to(matrix, (frames, 3, 3)), distortion=distortion)
+        color = color_as_bytes(jnp.asarray(color)).reshape(count, *color.shape[-3:])
+    prediction = predict(params, config, color, depth, _for_each_frame(frames.camera, count))
+    return jax.tree.map(lambda field: field.reshape((*batch, *field.shape[1:])), prediction)
 
 
 class Predictor:
-    """A network and its weights. Each new frame size compiles once."""
+    """A network and its weights. Threads may share one, and it can be pickled for another process."""
 
     task = "rgbd"
 
@@ -66,8 +61,17 @@ class Predictor:
         if not isinstance(weights.config, NetworkConfig):
             raise InputError(f"{weights.name}: weights of a colour-only network; open them with ColorPredictor.load")
         self.weights, self.config = weights, weights.config
+        self._backbone = None if backbone is None else Path(backbone).absolute()
+        self._programs: Programs = Programs(functools.partial(_predict, self.config), self.config)
         self.params = jax.device_put(weights.params | frozen_variables(weights.config, backbone))
-        self._compiled = compiled(lambda *arguments: Predictor.apply(self, *arguments), self.config)
+
+    def __getstate__(self) -> tuple[Weights, Path | None]:
+        """Compiled programs stay behind."""
+        return self.weights, self._backbone
+
+    def __setstate__(self, state: tuple[Weights, Path | None]) -> None:
+        Predictor.__init__(self, *state)
+        self._programs = self._programs.shared_by_copies()
 
     @staticmethod
     def load(path: str | os.PathLike[str] | None = None, backbone: str | os.PathLike[str] | None = None) -> Predictor:
@@ -82,61 +86,71 @@ class Predictor:
         """Any weights take a frame with no depth, but only those with a backbone make much of it."""
         return not self.config.has_backbone
 
-    def apply(self, params: Any, color: Color, depth: Depth, intrinsics: Intrinsics) -> Prediction:
+    def apply(
+        self,
+        params: Any,
+        color: Color | None,
+        depth: Depth | None,
+        intrinsics: Intrinsics,
+        *,
+        units_per_metre: float | None = None,
+    ) -> Prediction:
         """The pure function, for `jit`, `vmap` and `grad`. It checks shapes, but not values."""
-        camera, batch = _output_camera(color, depth, intrinsics), depth.shape[:-2]
-        frames = math.prod(batch)
-        prediction = predict(
-            params,
-            self.config,
-            None if color is None else color_as_bytes(jnp.asarray(color)).reshape(frames, *color.shape[-3:]),
-            depth_as_metres(jnp.asarray(depth)).reshape(frames, *depth.shape[-2:]),
-            _flatten(camera, frames),
-        )
-        return jax.tree.map(lambda field: field.reshape(*batch, *field.shape[1:]), prediction)
+        frames = as_arguments(color, depth, intrinsics, units_per_metre)
+        return cropped(_predict(self.config, params, padded(frames)), frames.size)
 
-    def __call__(self, color: Color, depth: Depth | None, intrinsics: Intrinsics) -> Prediction:
+    def __call__(
+        self, color: Color | None, depth: Depth | None, intrinsics: Intrinsics, *, units_per_metre: float | None = None
+    ) -> Prediction:
         """Predicts for one frame, or for a batch along a leading axis, and returns NumPy arrays.
 
         Args:
             color: RGB, RGBA or grey, as uint8, uint16 or floats from 0 to 1; or None. Any size of the depth's view.
-            depth: Float metres, or integer millimetres. 0, negative values, NaN, infinity and 65535 are holes.
-                None stands for no depth at all, with one picture.
+            depth: 0, negative values, NaN, 65535 and masked pixels are holes. So are -inf and +inf, which say that
+                the surface is too near or too far to measure. None stands for no depth at all, with one picture.
             intrinsics: K for the output grid, which is the colour's if there is colour; or a `Camera` of any size.
+            units_per_metre: Of the depth. By default floats are metres and integers millimetres, if that is plausible.
 
         Raises:
             InputError: If the arguments cannot describe one frame.
         """
-        if depth is None and color is None:
-            raise InputError("a frame needs colour, depth or both")
-        depth = np.zeros(np.shape(color)[:2], np.float32) if depth is None else np.asarray(depth)  # type: ignore[arg-type]
-        color = None if color is None else as_rgb(np.asarray(color), depth.ndim - 2)
-        if isinstance(intrinsics, Camera):
-            lens = None if intrinsics.distortion is None else np.asarray(intrinsics.distortion, np.float32).squeeze()
-            intrinsics = replace(intrinsics, matrix=np.asarray(intrinsics.matrix, np.float32), distortion=lens)
-        else:
-            intrinsics = np.asarray(intrinsics, np.float32)
-        camera = _output_camera(color, depth, intrinsics)
-        check_camera("intrinsics", camera)
-        if color is not None:
-            check_color_range("colour", color)
-            if suits(np.asarray(camera.matrix), depth.shape[-2:]) and not suits(
-                np.asarray(camera.matrix), color.shape[-3:-1]
-            ):
-                raise InputError("intrinsics: this K is the depth's; give the colour's, or Camera(K, width, height)")
+        frames = checked_arguments(color, depth, intrinsics, units_per_metre)
+        if frames.depth.ndim == 3 and jax.default_backend() == "cpu":
+            return self._frame_by_frame(frames)
+        return Prediction._make(map(np.array, self._run(frames)))
 
-        if depth.ndim == 2 or jax.default_backend() != "cpu":
-            return Prediction(*map(np.array, self._compiled(self.params, color, depth, camera)))
-        return self._frame_by_frame((color, depth, jax.device_get(_flatten(camera, len(depth)))), len(depth))
+    def warm_up(self, color_size: tuple[int, int] | None, depth_size: tuple[int, int] | None = None) -> None:
+        """Compiles now, so that no frame of this size has to wait, whatever its types, camera and lens.
 
-    def maps(self, color: Color, depth: Depth, camera: Camera) -> Maps:
-        return self(color, depth, camera)._asdict()
+        Sizes are (width, height). One that is None is the same as the other.
+        """
+        color_size, depth_size = color_size or depth_size, depth_size or color_size
+        if color_size is None or depth_size is None:
+            raise InputError("warm_up needs the size of the colour, of the depth, or both")
+        for width, height in (color_size, depth_size):
+            check_size("the size", max(height, 0), max(width, 0))
+        color, depth = np.zeros((*color_size[::-1], 3), np.uint8), np.ones(depth_size[::-1], np.float32)
+        pinhole = Camera.from_field_of_view(_ANY_FOV_DEG, *color_size)
+        for camera in (pinhole, replace(pinhole, distortion=_ANY_LENS)):
+            self(color, depth, camera)
 
-    def _frame_by_frame(self, batch: tuple[Color, Depth, Camera], count: int) -> Prediction:
+    def maps(self, color: Color | None, depth: Depth, camera: Camera) -> Maps:
+        """For a frame that was read from files, whose unit has been settled."""
+        return self(color, depth, camera, units_per_metre=1)._asdict()
+
+    def _run(self, frames: Arguments) -> Prediction:
+        """Read-only views of the program's results."""
+        results = self._programs(self.params, padded(frames))
+        return cropped(Prediction._make(map(np.asarray, results)), frames.size)
+
+    def _frame_by_frame(self, frames: Arguments) -> Prediction:
         """On a CPU that is quickest, and needs neither more memory nor another compilation."""
+        count = len(frames.depth)
+        batched = frames.color, frames.depth, _for_each_frame(frames.camera, count)
 
-        def predict_one(index: int) -> tuple[Array, ...]:
-            return self._compiled(self.params, *jax.tree.map(lambda field: field[index], batch))
+        def predict_one(index: int) -> Prediction:
+            color, depth, camera = jax.tree.map(lambda field: field[index], batched)
+            return self._run(Arguments(color, depth, camera, frames.units_per_metre))
 
         def store(index: int) -> None:
             for whole, field in zip(results, predict_one(index) if index else first, strict=True):

@@ -5,8 +5,17 @@ from jaxtyping import Float
 
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.sizes import STANDARD_SIZES
 
 MAX_PIXELS, MAX_SIDE = 4096 * 4096, 8192
+# Units a metre: of metres, centimetres, KITTI, millimetres, Matterport3D and the L515, TUM, Replica, and the D405.
+KNOWN_UNITS = (1, 100, 256, 1000, 4000, 5000, 6553.5, 10000)
+FARTHEST_SENSOR_METRES = 30  # Of the median. Integers come from sensors.
+FARTHEST_SCENE_METRES = 100  # Floats may show a street. In millimetres that is nearer than sensors measure.
+_NEAREST_METRES = 0.05  # No depth camera measures so near.
+_USUAL_METRES = (0.2, 12)
+_SMALLEST_JUDGED_SIDE = 64  # Smaller images are patches.
+_CENTRED = 0.05  # A lens is mounted within this share of half a side from its sensor's middle.
 
 
 def check_size(name: object, height: int, width: int) -> None:
@@ -49,3 +58,42 @@ def check_camera(name: object, camera: Camera) -> None:
         camera.distortion.shape[-1:] not in ((4,), (5,), (8,)) or not np.isfinite(np.asarray(camera.distortion)).all()
     ):
         raise InputError(f"{name}: lens distortion must be 4, 5 or 8 finite coefficients, in OpenCV's order")
+
+
+def is_off_centre(matrix: Float[np.ndarray, "3 3"], width: int, height: int) -> bool:
+    return min(width, height) >= _SMALLEST_JUDGED_SIDE and not suits(matrix, (height, width))
+
+
+def check_principal_point(name: object, matrix: Float[np.ndarray, "3 3"], width: int, height: int, advice: str) -> None:
+    """Refuses a matrix that was made for another size. A crop moves the principal point anywhere, so it takes more.
+
+    Either both its coordinates are off by one factor, or it is the middle of one standard size and the image another.
+    """
+    if not is_off_centre(matrix, width, height):
+        return
+    suited = 2 * matrix[:2, 2] + 1
+    if not is_same_view((height, width), (width, height)) and np.allclose(suited, (height, width), rtol=_CENTRED):
+        raise InputError(
+            f"{name}: the principal point suits an image of {height}x{width}; were the images turned? If not, {advice}"
+        )
+    across, down = suited / (width, height)
+    is_scaled = not 0.8 < across < 1.25 and abs(across - down) < 0.15 * across
+    is_centre = (np.abs(suited / list(STANDARD_SIZES) - 1) < _CENTRED).all(1).any()
+    if is_scaled or (is_centre and (width, height) in STANDARD_SIZES):
+        raise InputError(
+            f"{name}: the principal point suits an image about {suited[0]:.0f} wide and {suited[1]:.0f} high, "
+            f"not {width}x{height}; {advice}"
+        )
+
+
+def check_median_depth(name: object, median: float, units_per_metre: float, are_counts: bool, option: str) -> None:
+    """Refuses a unit that puts the scene where no camera measures. `median` is in that unit."""
+    metres = median / units_per_metre
+    if _NEAREST_METRES < metres < (FARTHEST_SENSOR_METRES if are_counts else FARTHEST_SCENE_METRES):
+        return
+    near, far = _USUAL_METRES
+    offers = [f"{known:g} gives {median / known:.3g} m" for known in KNOWN_UNITS if near < median / known < far]
+    raise InputError(
+        f"{name}: at {units_per_metre:g} a metre, the median depth is {metres:.4g} m; "
+        f"pass the camera's own {option}{f' ({", ".join(offers)})' if offers else ''}"
+    )

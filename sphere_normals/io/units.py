@@ -37,12 +37,17 @@ def default_units_per_metre(depth: Any) -> float:
     return 1000.0 if depth.dtype.kind in "iu" else 1.0
 
 
-def depth_as_metres(depth: Any, units_per_metre: float | None = None) -> Any:
+def with_range_limits(metres: Any, stored: Any) -> Any:
+    """Puts back -inf and +inf, by which ROS and ZED say that a surface is too near or too far to measure."""
+    return metres.__array_namespace__().where(abs(stored) == np.inf, stored.astype(np.float32), metres)
+
+
+def depth_as_metres(depth: Any, units_per_metre: Any = None) -> Any:
     """Float32 metres with every kind of hole as 0. By default integers are millimetres and floats metres."""
     if depth.dtype.itemsize == 1:
         raise InputError(f"depth of type {depth.dtype} is a picture of depth, not a measurement")
     stored = depth.astype(np.float32)
-    metres = stored / (units_per_metre or default_units_per_metre(depth))
+    metres = stored / (default_units_per_metre(depth) if units_per_metre is None else units_per_metre)
     # The largest 16-bit value marks a hole, also where the caller has already divided it by 1000.
     saturated = (stored == _SATURATED) | (abs(metres - _SATURATED / 1000) < 1e-4)
     return depth.__array_namespace__().where((metres > 0) & (metres < _BACKGROUND) & ~saturated, metres, 0)

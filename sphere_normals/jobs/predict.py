@@ -47,7 +47,7 @@ def _description(predictor: AnyPredictor, products: dict[str, Product], options:
 def _digest(frame: Frame, plan: FramePlan) -> str:
     """Of the content, so that a capture may move or be copied between two parts of a run."""
     camera = frame.camera.matrix, frame.camera.coefficients()
-    return digest_of((frame.color, frame.depth, camera, frame.world_from_camera, list(plan.files)))
+    return digest_of((frame.color, frame.sensed_depth, camera, frame.world_from_camera, list(plan.files)))
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class _Run:
             if self.predictor.task == "rgbd" and not frame.is_calibrated:
                 raise no_camera(shot.color)
             with self.network:
-                maps = self.predictor.maps(frame.color, frame.depth, frame.camera)
+                maps = self.predictor.maps(frame.color, frame.sensed_depth, frame.camera)
         except InputError as fault:
             return fault
         predicted = Predicted(frame, maps, self.options)

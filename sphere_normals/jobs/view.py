@@ -97,7 +97,7 @@ class Viewer:
 
     def _predict(self, index: int) -> _Shown:
         frame = self._capture[index]
-        return _shown(frame, self._predictor.maps(frame.color, frame.depth, frame.camera))
+        return _shown(frame, self._predictor.maps(frame.color, frame.sensed_depth, frame.camera))
 
     def _draw(self) -> None:
         with self._lock:

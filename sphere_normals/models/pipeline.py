@@ -15,12 +15,14 @@ from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.pooling import enlarge_inverse_depth, mean_pool, pad_to_multiple, pool_inverse_depth
 from sphere_normals.geometry.sphere import face_camera
 from sphere_normals.geometry.vector import Vec3
+from sphere_normals.geometry.wide import TamedCamera, true_normals
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.layers import Map
 from sphere_normals.models.rgbd import RGBDNetwork
 from sphere_normals.models.upsample import Coarse, Surfels, upsample
 
 _FACTORS = (1, 2, 3, 4, 6, 8, 12, 16)  # From the depth map to the working grid.
+_UNKNOWN_DEG = 90.0  # The most that the network ever expects.
 
 
 class _Inputs(NamedTuple):
@@ -72,9 +74,11 @@ def _on_working_grid(
     padded_depth = pad_to_multiple(inverse_depth, config.stride)
     padded_color = color.map(lambda channel: pad_to_multiple(channel, config.stride, "edge"))
     padded_camera = replace(camera, width=padded_depth.shape[2], height=padded_depth.shape[1])
-    estimate: Any = RGBDNetwork(config).apply(params, padded_color.stack(), padded_depth, padded_camera)
+    has_lens = camera.distortion is not None
+    seen_by = TamedCamera.of(padded_camera) if has_lens else padded_camera
+    estimate: Any = RGBDNetwork(config).apply(params, padded_color.stack(), padded_depth, seen_by)
     surfels = Surfels(
-        estimate.normals,
+        true_normals(estimate.normals, padded_camera) if has_lens else estimate.normals,
         invert(estimate.depth),
         estimate.expected_error,
         estimate.confidence,
@@ -83,18 +87,20 @@ def _on_working_grid(
     return jax.tree.map(lambda image: image[:, : camera.height, : camera.width], surfels), estimate.doubtful_share
 
 
-def _outputs(fine: Surfels, sensed: Map) -> _Outputs:
-    """`sensed` is the sensor's inverse depth on the output grid."""
-    depth = invert(fine.inverse_depth)
+def _outputs(fine: Surfels, sensor_depth: Map) -> _Outputs:
+    """Where the sensor says "too near" or "too far", the network saw a hole, and has filled it from the wrong place."""
+    sensed = invert(sensor_depth)
+    is_out_of_range = jnp.abs(sensor_depth) == jnp.inf
+    depth = jnp.where(sensor_depth == -jnp.inf, 0, invert(fine.inverse_depth))  # Nothing is painted over an obstacle.
     # Pooling hides a lone wrong pixel from the network, but not from this comparison.
     agreement = (2 - jnp.abs(sensed - fine.inverse_depth) / (0.05 * sensed + 1e-12)).clip(0, 1)
     return _Outputs(
         normals=fine.normal.stack(),
         depth=depth,
         confidence=jnp.where(sensed > 0, jnp.minimum(fine.confidence, agreement), 0),
-        expected_error_deg=jnp.degrees(fine.expected_error),
+        expected_error_deg=jnp.where(is_out_of_range, _UNKNOWN_DEG, jnp.degrees(fine.expected_error)),
         measured=sensed > 0,
-        expected_depth_error=fine.relative_depth_error * jnp.where(depth > 0, depth, jnp.inf),
+        expected_depth_error=fine.relative_depth_error * jnp.where((depth > 0) & ~is_out_of_range, depth, jnp.inf),
     )
 
 
@@ -105,7 +111,10 @@ def predict(
     depth: Float[Array, "b h w"],
     camera: Camera,
 ) -> Prediction:
-    """`color` is 0 to 255. `camera` has the batch axis and the output's size. Depth is finite, and 0 in holes."""
+    """`color` is 0 to 255. `camera` has the batch axis and the output's size.
+
+    Depth is 0 in holes, -inf where it is too near to measure, and +inf where it is too far.
+    """
     same_grid = depth.shape[1:] == (camera.height, camera.width)
     inverse_depth = _fine_enough(invert(depth), camera, config)
     _, height, width = inverse_depth.shape
@@ -124,13 +133,11 @@ def predict(
     def finish(coarse: Coarse, band: _Inputs, rows: tuple[Taps, Taps]) -> _Outputs:
         sensed, guide = invert(band.depth), None if band.color is None else Vec3.of(band.color) / 255
         ray = camera.unproject(camera.pixels()[0], band.row[0])
-        return _outputs(upsample(coarse, rows, columns, ray, guide, sensed if same_grid else None), sensed)
+        return _outputs(upsample(coarse, rows, columns, ray, guide, sensed if same_grid else None), band.depth)
 
     inputs = _Inputs(take_nearest(depth, camera.height, camera.width), color, camera.pixels()[1][None])
     if across == down == 1:
-        outputs = _outputs(
-            surfels._replace(normal=face_camera(surfels.normal, camera.rays().direction)), invert(inputs.depth)
-        )
+        outputs = _outputs(surfels._replace(normal=face_camera(surfels.normal, camera.rays().direction)), inputs.depth)
     else:
         coarse = Coarse(surfels, surfels.plane(working.unproject(*working.pixels())), small_color)
         outputs = in_bands(finish, coarse, inputs, down)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import sphere_normals as sn
-from tests.probe import angle_deg, corner
+from sphere_normals.geometry.fitting import back_project
+from tests.probe import WIDE_CAMERA, angle_deg, corner
 
 PROBE = corner()
 COLOR, DEPTH, K, NORMALS = PROBE
@@ -44,7 +45,7 @@ def test_noise_is_removed_and_a_hole_filled(predictor):
 
 @pytest.mark.parametrize("scale", [5, 0.01])
 def test_the_unit_of_depth_does_not_matter(predictor, scale):
-    plain, scaled = predictor(COLOR, NOISY, K), predictor(COLOR, NOISY * scale, K)
+    plain, scaled = predictor(COLOR, NOISY, K), predictor(COLOR, NOISY * scale, K, units_per_metre=1)
     change = angle_deg(plain.normals, scaled.normals)
     assert change.mean() < 0.005 and change.max() < 0.5
     np.testing.assert_allclose(scaled.depth, scale * plain.depth, rtol=1e-3)
@@ -136,6 +137,15 @@ def test_lens_distortion_bends_the_rays(predictor):
     assert told < min(1.5, 0.7 * untold)
 
 
+@pytest.mark.parametrize("normal", [(0, 0, -1), (-0.28, 0, -0.96)])
+def test_a_wall_is_flat_into_the_corner_of_a_wide_lens(predictor, normal):
+    camera = WIDE_CAMERA.resized(320, 200).cropped(160, 80, 160, 120)
+    depth = -2 / (np.asarray(back_project(np.float32(1), camera)) @ normal)
+    result = predictor(COLOR * 0 + 128, depth, camera)
+    assert angle_deg(result.normals, normal).mean() < 3
+    assert np.percentile(np.abs(result.depth / depth - 1), 99) < 0.03
+
+
 def test_a_frame_is_the_same_alone_in_a_batch_and_under_vmap(predictor):
     colors, depths, alone = np.stack([COLOR, COLOR]), np.stack([DEPTH, NOISY]), predictor(COLOR, NOISY, K)
     np.testing.assert_array_equal(predictor(colors, depths, K).normals[1], alone.normals)
@@ -164,7 +174,18 @@ def test_gradients_reach_the_depth_and_are_finite_in_holes(predictor):
         ((COLOR, DEPTH, K * 0), "focal lengths"),
         ((COLOR, DEPTH, K / [[160], [120], [1]]), "normalised"),
         ((corner(320, 240).color, DEPTH, K), "the depth's"),
-        ((None, DEPTH[..., None], K), "depth must be"),
+        ((None, DEPTH[..., None, None, None], K), "depth must be"),
+        ((None, "depth.png", K), "real numbers"),
+        ((COLOR, 1000 * DEPTH, K), r"units_per_metre \(.*1000 gives"),
+        ((COLOR, DEPTH.astype(int), K), "units_per_metre"),
+        ((COLOR, DEPTH, corner(80, 60).matrix), "not 160x120"),
+        ((COLOR, DEPTH, corner(320, 240).matrix), "not 160x120"),
+        ((None, np.ones((480, 640)), sn.Camera.from_field_of_view(70, 1280, 720).matrix), "1280 wide and 720 high"),
+        ((None, np.ones((480, 640)), sn.Camera.from_field_of_view(70, 848, 480).matrix), "848 wide and 480 high"),
+        ((COLOR, DEPTH, sn.Camera(K, 160, 90)), "the camera is 160x90"),
+        ((COLOR, DEPTH, sn.Camera(K, 160, 120, np.full(14, 0.01))), "only zeros after"),
+        ((COLOR, DEPTH, sn.Camera(K, 160, 120, np.full(3, 0.01))), "4, 5 or 8"),
+        ((COLOR, DEPTH, sn.Camera(K, 160, 120, np.full((2, 5), 0.01))), "one for each frame"),
         ((COLOR, DEPTH, np.eye(4)), "3x3"),
         ((None, np.broadcast_to(np.float32(1), (9000, 9000)), K), "outside the limit"),
     ],

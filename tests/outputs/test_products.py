@@ -12,6 +12,7 @@ import trimesh
 import sphere_normals as sn
 from sphere_normals.cli.main import main
 from tests import layouts, probe
+from tests.compiling import compilations
 from tests.layouts import COLOR, DEPTH, NORMALS, POSE, K, depth_in, put
 from tests.probe import angle_deg
 
@@ -87,9 +88,9 @@ def test_changing_intrinsics_and_holes_compile_nothing(predictor):
         put(Path(f"scene/depth/{number}.png"), depth_in(1000, DEPTH * (random.random(DEPTH.shape) > number / 12)))
         put(Path(f"scene/intrinsics/{number}.txt"), K + number * np.diag([1, 1, 0]))
     assert run("predict scene --frames :1 --out out") == 0
-    programs = predictor._compiled._cache_size()
-    assert run("predict scene --out more --no-preview") == 0
-    assert predictor._compiled._cache_size() == programs
+    with compilations() as compiled:
+        assert run("predict scene --out more --no-preview") == 0
+    assert not compiled
 
 
 def test_inspect_tells_what_it_found_without_the_network(monkeypatch, capsys):
@@ -107,3 +108,14 @@ def test_inspect_tells_what_it_found_without_the_network(monkeypatch, capsys):
         "left out 1",
     ):
         assert fact in told
+
+
+def test_what_a_file_says_is_too_near_is_not_painted_over(predictor):
+    depth = DEPTH.copy()
+    depth[20:50, 90:130] = -np.inf
+    put(Path("scene/color/0.png"), COLOR)
+    put(Path("scene/depth/0.npy"), depth)
+    put(Path("scene/intrinsics.txt"), K)
+    assert run("predict scene --out out --no-preview --also float_depth") == 0
+    np.testing.assert_array_equal(np.load("out/float_depth/0.npy") == 0, depth < 0)
+    assert np.isfinite(sn.open_capture("scene")[0].depth).all()

@@ -8,14 +8,13 @@ from jaxtyping import Float
 
 from sphere_normals.errors import InputError
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.io.checks import check_camera, is_same_view, suits
+from sphere_normals.io.checks import check_camera, check_principal_point, is_off_centre, is_same_view, suits
 from sphere_normals.io.names import Role
 
 type Shape = tuple[int, ...]  # Height and width.
 
 
 ARKIT_SHAPE = (1440, 1920)  # Of the image that a phone's calibration is for, whatever was saved.
-_SMALLEST_JUDGED_SIDE = 64  # Smaller images are patches.
 _MOST_STRETCH = 1.25  # Of fx against fy.
 
 
@@ -90,7 +89,7 @@ class Calibration:
             lens = None if self.distortion is None else self.distortion.astype(np.float32)
             camera = Camera(matrix.astype(np.float32), width, height, lens)
         check_camera(self.name, camera)
-        _check_principal_point(self.name, matrix, width, height)
+        _check_fit(self.name, matrix, width, height)
         return camera
 
     def _in_pixels(self, width: int, height: int) -> Float[np.ndarray, "3 3"]:
@@ -100,21 +99,12 @@ class Calibration:
         return matrix
 
 
-def _check_principal_point(name: str, matrix: Float[np.ndarray, "3 3"], width: int, height: int) -> None:
-    """A crop moves it anywhere. But a resize scales both its coordinates alike, and neither stretches the pixels."""
+def _check_fit(name: str, matrix: Float[np.ndarray, "3 3"], width: int, height: int) -> None:
+    """A matrix that is off centre may be a crop's, but not if its pixels are stretched too."""
     (fx, _, cx), (_, fy, cy), _ = matrix
-    if min(width, height) < _SMALLEST_JUDGED_SIDE or suits(matrix, (height, width)):
-        return
-    if not 1 / _MOST_STRETCH < fx / fy < _MOST_STRETCH:
+    if is_off_centre(matrix, width, height) and not 1 / _MOST_STRETCH < fx / fy < _MOST_STRETCH:
         raise InputError(
             f"{name}: fx {fx:g}, fy {fy:g}, cx {cx:g} and cy {cy:g} suit no camera of {width}x{height}; "
             "if they are in another order, name them in a header"
         )
-    across, down = (2 * cx + 1) / width, (2 * cy + 1) / height
-    if not 0.8 < across < 1.25 and abs(across - down) < 0.15 * across:
-        raise InputError(
-            f"{name}: the principal point suits an image about {across * width:.0f} wide, not {width}; "
-            "state the width and height that it was calibrated at"
-        )
-    if not is_same_view((height, width), (width, height)) and np.allclose((cx, cy), (height / 2, width / 2), rtol=0.05):
-        raise InputError(f"{name}: the principal point suits an image of {height}x{width}; were the images turned?")
+    check_principal_point(name, matrix, width, height, "state the width and height that it was calibrated at")

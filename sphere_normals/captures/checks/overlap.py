@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from sphere_normals.captures.depth import KNOWN_UNITS
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.poses import from_parts, with_positions_scaled
 from sphere_normals.captures.posing import as_filed, restated
 from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Frame, Pose
+from sphere_normals.io.checks import KNOWN_UNITS
 
 _REACH = 30  # Frames, to look ahead for a partner.
 _ENOUGH_STEP = 0.2  # Of the median depth; or radians.
