@@ -9,10 +9,23 @@ from jaxtyping import Bool, Float, UInt8
 from PIL import Image
 
 from sphere_normals.captures.poses import FLIP_Y_AND_Z
+from sphere_normals.errors import InputError, needing
 from sphere_normals.frames.frame import Pose
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.geometry.surface import Surface, grid_surface
+from sphere_normals.geometry.sizes import Size
+from sphere_normals.geometry.surface import Surface, grid_points, grid_surface
+from sphere_normals.inference.arguments import (
+    Color,
+    Intrinsics,
+    as_camera,
+    as_color,
+    check_intrinsics,
+    checked_color,
+    checked_pose,
+    require_same_view,
+)
 from sphere_normals.io.files import write_whole
+from sphere_normals.io.images import resize_smooth
 from sphere_normals.outputs.config import MAX_ERROR_DEG
 from sphere_normals.outputs.pictures import normals_picture
 
@@ -22,21 +35,58 @@ def is_sure(result: Any, max_error_deg: float = MAX_ERROR_DEG) -> Bool[np.ndarra
     return (result.confidence > 0) | (result.expected_error_deg <= max_error_deg)
 
 
+def _camera_of(result: Any, intrinsics: Intrinsics) -> Camera:
+    if result.depth.ndim != 2:
+        raise InputError(f"the result must be of one frame, not of a batch of {len(result.depth)}")
+    camera = as_camera(intrinsics, Size(*result.depth.shape[::-1]))
+    check_intrinsics(intrinsics, camera)
+    return camera
+
+
+def _picture_on_grid(color: Color, size: Size) -> UInt8[np.ndarray, "h w 3"]:
+    """Colour in any form that the predictor takes, at the size of a result."""
+    picture = checked_color(as_color(color))
+    require_same_view("colour", Size(*picture.shape[1::-1]), "the result", size, "pass the picture of that frame")
+    return resize_smooth(picture, *size)
+
+
+def points_of(
+    result: Any, intrinsics: Intrinsics, *, max_error_deg: float = MAX_ERROR_DEG
+) -> Float[np.ndarray, "h w 3"]:
+    """One frame's `Prediction` as an organised cloud in the camera's frame. Pixels that are not sure are NaN."""
+    camera = _camera_of(result, intrinsics)
+    is_kept = is_sure(result, max_error_deg) & (result.depth > 0)
+    return np.array(grid_points(np.where(is_kept, result.depth, np.nan), camera))
+
+
 def surface_of(
     result: Any,
-    intrinsics: Camera | Float[np.ndarray, "3 3"],
-    color: UInt8[np.ndarray, "h w 3"] | None = None,
+    intrinsics: Intrinsics,
+    color: Color | None = None,
     world_from_camera: Pose | None = None,
     *,
     mesh: bool = False,
     max_error_deg: float = MAX_ERROR_DEG,
 ) -> Surface:
     """The sure pixels of one frame's `Prediction`. Without colour they take that of their normals."""
-    height, width = result.depth.shape
-    camera = intrinsics if isinstance(intrinsics, Camera) else Camera(np.asarray(intrinsics, np.float32), width, height)
-    picture, keep = normals_picture(result.normals) if color is None else color, is_sure(result, max_error_deg)
-    surface = grid_surface(result.depth, result.normals, picture, camera.resized(width, height), keep, mesh)
-    return surface if world_from_camera is None else surface.moved(world_from_camera)
+    camera = _camera_of(result, intrinsics)
+    size = Size(camera.width, camera.height)
+    picture = normals_picture(result.normals) if color is None else _picture_on_grid(color, size)
+    surface = grid_surface(result.depth, result.normals, picture, camera, is_sure(result, max_error_deg), mesh)
+    return surface if world_from_camera is None else surface.moved(checked_pose("world_from_camera", world_from_camera))
+
+
+def to_open3d(surface: Surface) -> Any:
+    """An `open3d.geometry.PointCloud` with normals and colours."""
+    with needing("fuse"):
+        import open3d
+
+    def vectors(array: np.ndarray) -> Any:
+        return open3d.utility.Vector3dVector(np.ascontiguousarray(array, np.float64))
+
+    cloud = open3d.geometry.PointCloud(vectors(surface.points))
+    cloud.normals, cloud.colors = vectors(surface.normals), vectors(surface.colors / 255)
+    return cloud
 
 
 def encode_points(
