@@ -10,7 +10,8 @@ from sphere_normals.captures.poses import from_parts
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Pose
 from sphere_normals.io.names import COLOR_WORDS, role_of, says_aligned, says_rectified, words
-from sphere_normals.io.ros.messages import DEPTH_ENCODINGS, Link
+from sphere_normals.io.ros.messages import Link
+from sphere_normals.io.ros.pixels import DEPTH_ENCODINGS
 from sphere_normals.io.ros.recording import Stream
 
 _TRANSPORT = re.compile(r"/compressed(Depth)?$")

@@ -3,35 +3,11 @@
 import struct
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from sphere_normals.io.checks import check_size
 from sphere_normals.io.images import decode_picture
+from sphere_normals.io.ros.pixels import decode_pixels
 
-DEPTH_ENCODINGS = ("16uc1", "mono16", "32fc1")
-# The type of a channel, the channels, and OpenCV's conversion to RGB.
-_ENCODINGS: dict[str, tuple[str, int, int | None]] = {
-    "16uc1": ("u2", 1, None),
-    "mono16": ("u2", 1, None),
-    "32fc1": ("f4", 1, None),
-    "mono8": ("u1", 1, None),
-    "8uc1": ("u1", 1, None),
-    "rgb8": ("u1", 3, None),
-    "rgba8": ("u1", 4, None),
-    "bgr8": ("u1", 3, cv2.COLOR_BGR2RGB),
-    "8uc3": ("u1", 3, cv2.COLOR_BGR2RGB),
-    "bgra8": ("u1", 4, cv2.COLOR_BGRA2RGB),
-    "8uc4": ("u1", 4, cv2.COLOR_BGRA2RGB),
-    "yuv422": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
-    "uyvy": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
-    "yuv422_yuy2": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
-    "yuyv": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
-    "bayer_rggb8": ("u1", 1, cv2.COLOR_BayerRGGB2RGB),
-    "bayer_bggr8": ("u1", 1, cv2.COLOR_BayerBGGR2RGB),
-    "bayer_gbrg8": ("u1", 1, cv2.COLOR_BayerGBRG2RGB),
-    "bayer_grbg8": ("u1", 1, cv2.COLOR_BayerGRBG2RGB),
-}
 _DEPTH_HEADER = struct.Struct("<iff")  # Of compressedDepth: a format, and the two terms that quantise inverse depth.
 
 
@@ -92,15 +68,8 @@ def image_encoding(cursor: Cursor, kind: str) -> str:
 def image(cursor: Cursor) -> np.ndarray:
     cursor.header()
     height, width = cursor.numbers("I", 2)
-    encoding, (is_big_endian,), step = cursor.text().lower(), cursor.numbers("B", 1), cursor.integer()
-    if encoding not in _ENCODINGS:
-        raise ValueError(f"the encoding {encoding[:20]!r} is not supported")
-    check_size("an image in a bag", height, width)
-    code, channels, conversion = _ENCODINGS[encoding]
-    rows = np.frombuffer(cursor.blob(), np.uint8).reshape(height, step)
-    dtype = np.dtype((">" if is_big_endian else "<") + code)
-    pixels = rows[:, : width * channels * dtype.itemsize].copy().view(dtype).reshape(height, width, channels)
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    encoding, (is_big_endian,), step = cursor.text(), cursor.numbers("B", 1), cursor.integer()
+    return decode_pixels(cursor.blob(), width, height, step, encoding, is_big_endian)
 
 
 def compressed_image(cursor: Cursor) -> np.ndarray | bytes:
