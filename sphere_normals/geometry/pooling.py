@@ -96,4 +96,4 @@ def enlarge_inverse_depth(inverse_depth: Float[Array, "... h w"], height: int, w
     measured = (inverse_depth > 0).astype(jnp.float32)
     total, weight = (jax.image.resize(image, shape, "linear") for image in (inverse_depth, measured))
     # A lone measured pixel still weighs over a quarter at the fine pixels inside it.
-    return jnp.where(weight > 0.3, total / jnp.maximum(weight, 0.3), 0)
+    return jnp.where(weight > 0.28, total / jnp.maximum(weight, 0.28), 0)

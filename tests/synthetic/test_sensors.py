@@ -60,7 +60,12 @@ def test_holes_follow_the_material(frames):
 
 def test_glass_is_the_target_and_shows_what_is_behind_it(glassware):
     scene, view = staged(room_key(1, glassware), CLOSE_UP)
-    frame, bare = rendered(glassware, CLOSE_UP), jax.device_get(pictured(room_key(1, glassware), scene.opaque(), view))
+    tiled = {"tile_u": 0.04, "tile_v": 0.04, "patchwork": 1.0}  # So that there is something to see.
+    materials = scene.materials._replace(
+        accent=scene.materials.color * 0, **{name: np.full_like(scene.materials.gloss, x) for name, x in tiled.items()}
+    )
+    scene = scene._replace(materials=materials)
+    frame, bare = (jax.device_get(pictured(room_key(1, glassware), one, view)) for one in (scene, scene.opaque()))
     glass = frame.depth < bare.depth
     assert glass.mean() > 0.03
     np.testing.assert_allclose(
@@ -84,8 +89,9 @@ def test_a_mirror_seems_as_deep_as_the_way_to_what_it_shows():
     materials = scene.materials._replace(gloss=np.where(is_floor, np.float32(0.95), scene.materials.gloss))
     frame = pictured(room_key(1, 0), scene._replace(materials=materials), view)
     floor = frame.labels == LABELS["floor"]
-    assert floor.any() and (frame.phantom_depth >= frame.depth)[floor].all()
-    assert np.median((frame.phantom_depth - frame.depth)[floor]) > 0.2
+    seeming = view.position + view.axes.outward(frame.camera.rays().direction * frame.phantom_depth)
+    below = -seeming.z[floor & (frame.phantom_depth < 20)]  # As far under the floor as the real thing is above it.
+    assert -1e-2 < below.min() < 0.05 and 0.3 < below.max() < 3.2
 
 
 @pytest.mark.parametrize("axis", [0, 1])
