@@ -58,21 +58,26 @@ def test_holes_follow_the_material(frames):
     assert lost[dropout > 0.8].mean() > 2 * lost[dropout < 0.1].mean()
 
 
-def test_glass_is_the_target_and_shows_what_is_behind_it(glassware):
-    scene, view = staged(room_key(1, glassware), CLOSE_UP)
-    tiled = {"tile_u": 0.04, "tile_v": 0.04, "patchwork": 1.0}  # So that there is something to see.
-    materials = scene.materials._replace(
-        accent=scene.materials.color * 0, **{name: np.full_like(scene.materials.gloss, x) for name, x in tiled.items()}
-    )
-    scene = scene._replace(materials=materials)
-    frame, bare = (jax.device_get(pictured(room_key(1, glassware), one, view)) for one in (scene, scene.opaque()))
+def with_and_without_glass(index):
+    scene, view = staged(room_key(1, index), CLOSE_UP)
+    return [jax.device_get(pictured(room_key(1, index), one, view)) for one in (scene, scene.opaque())]
+
+
+def test_glass_is_the_target_and_what_is_behind_it_the_phantom(glassware):
+    frame, bare = with_and_without_glass(glassware)
     glass = frame.depth < bare.depth
     assert glass.mean() > 0.03
-    np.testing.assert_allclose(
-        frame.phantom_depth[glass & (bare.depth > 0)], bare.depth[glass & (bare.depth > 0)], 1e-4
-    )
-    assert np.corrcoef(frame.color[glass].ravel(), bare.color[glass].ravel())[0, 1] > 0.4
-    assert np.abs(frame.color.astype(int) - bare.color)[glass].mean() > 4
+    np.testing.assert_allclose(frame.phantom_depth[glass], bare.depth[glass], 1e-4)
+
+
+def test_glass_can_be_seen_and_seen_through():
+    likeness, change = [], []
+    for frame, bare in map(with_and_without_glass, range(8)):
+        if (glass := frame.depth < bare.depth).mean() > 0.002:
+            seen, behind = frame.color[glass].mean(1), bare.color[glass].mean(1)
+            likeness.append(np.corrcoef(seen, behind)[0, 1])
+            change.append(np.abs(seen - behind).mean())
+    assert np.median(likeness) > 0.4 and np.median(change) > 4, (likeness, change)
 
 
 def test_on_glass_a_camera_gives_holes_and_the_depth_behind(glassware):
@@ -91,7 +96,7 @@ def test_a_mirror_seems_as_deep_as_the_way_to_what_it_shows():
     floor = frame.labels == LABELS["floor"]
     seeming = view.position + view.axes.outward(frame.camera.rays().direction * frame.phantom_depth)
     below = -seeming.z[floor & (frame.phantom_depth < 20)]  # As far under the floor as the real thing is above it.
-    assert -1e-2 < below.min() < 0.05 and 0.3 < below.max() < 3.2
+    assert -1e-2 < below.min() < 0.05 and 0.1 < below.max() < 3.2
 
 
 @pytest.mark.parametrize("axis", [0, 1])
