@@ -40,7 +40,7 @@ class Render:
     """The folder to write to. An interrupted run goes on where it stopped."""
     config: OmitArgPrefixes[RenderConfig]
     seed: int = 1
-    """The bundled weights learned from the rooms of seeds 0 and 2 to 9."""
+    """The bundled weights learned from the rooms of seeds 0, 2 and 5."""
     sensor: SensorKind | None = None
     """The depth camera. By default each frame draws one."""
     overwrite: bool = False

@@ -18,9 +18,9 @@ def _small(task: Literal["normals", "segmentation", "boundaries"]) -> TrainConfi
 
 
 PRESETS = {
-    "fast": ("The bundled network that has no pretrained part.", TrainConfig()),
+    "fast": ("The bundled network.", TrainConfig()),
     "sharp": (
-        "The bundled decoders on frozen DINOv2-small, on whole frames of 640x480.",
+        "Our decoders on frozen DINOv2-small, on whole frames of 640x480.",
         TrainConfig(
             NetworkConfig(working_pixels=640 * 480, semantic_widths=(16, 48, 96, 192), overview_width=144),
             RenderConfig("training", 640, 480, views=4, halls=0.2, close_ups=0.33, any_roll=0.2),
