@@ -17,7 +17,9 @@ NOISY[70:100, 30:70] = 0
 
 def assert_sound(result, matrix):
     height, width = result.depth.shape
-    assert all(np.isfinite(field).all() for field in result)
+    has_scale = result.measured.any()
+    assert (np.isfinite(result.expected_depth_error) == has_scale).all() and (result.expected_depth_error > 0).all()
+    assert all(np.isfinite(field).all() for field in result._replace(expected_depth_error=0))
     np.testing.assert_allclose(np.linalg.norm(result.normals, axis=-1), 1, atol=1e-4)
     assert ((result.normals * sn.Camera(matrix, width, height).rays().direction.stack()).sum(-1) < 0).all()
     assert 0 <= result.confidence.min() <= result.confidence.max() <= 1 + 1e-6
@@ -41,6 +43,15 @@ def test_noise_is_removed_and_a_hole_filled(predictor):
     assert not result.confidence[hole].any() and result.confidence[~hole].mean() > 0.8
     assert result.expected_error_deg[hole].mean() > result.expected_error_deg[~hole].mean()
     assert 0 < result.doubtful_share < 1
+
+
+def test_the_expected_depth_error_is_in_the_unit_of_depth_and_higher_in_a_hole(predictor):
+    result, hole = predictor(COLOR, NOISY, K), NOISY == 0
+    assert result.expected_depth_error[hole].mean() > 1.5 * result.expected_depth_error[~hole].mean()
+    assert 0.001 < np.median(result.expected_depth_error[~hole]) < 0.015  # The noise is 8 mm.
+    np.testing.assert_allclose(
+        predictor(COLOR, 2 * NOISY, K).expected_depth_error, 2 * result.expected_depth_error, 0.01
+    )
 
 
 @pytest.mark.parametrize("scale", [5, 0.01])
