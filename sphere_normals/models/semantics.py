@@ -14,7 +14,7 @@ from sphere_normals.models.dinov2 import PATCH
 from sphere_normals.models.heads import Maps, normal_about_ray
 from sphere_normals.models.layers import Context, Features, Residual, Up
 
-_TOKEN_PITCH = 20  # Pixels of the working grid to a token: 768 tokens at 640x480, which two cores can afford.
+TOKEN_PITCH = 10  # Pixels of the working grid to a token: 768 tokens at 320x240, which two cores can afford.
 _KEY_GROUP = 4  # Channels that are summed into one of CGSA's keys. Distances hardly change, and cost a quarter.
 
 
@@ -30,7 +30,7 @@ def resize_features(x: Features, like: Features) -> Features:
 
 def backbone_picture(color: Float[Array, "b h w 3"]) -> Float[Array, "b 14*rows 14*columns 3"]:
     """A picture on the working grid, at the size at which the backbone reads it."""
-    size = (len(color), *(PATCH * max(round(side / _TOKEN_PITCH), 1) for side in color.shape[1:3]))
+    size = (len(color), *(PATCH * max(round(side / TOKEN_PITCH), 1) for side in color.shape[1:3]))
     return Vec3.of(color).map(lambda channel: jax.image.resize(channel, size, "linear", precision=None)).stack()
 
 

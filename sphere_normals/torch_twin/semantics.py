@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sphere_normals.models.dinov2 import PATCH, TAPS, WIDTH
+from sphere_normals.models.semantics import TOKEN_PITCH
 from sphere_normals.torch_twin.geometry import Vectors, pixel_rays, resized_rays
 from sphere_normals.torch_twin.heads import normal_about_ray
 from sphere_normals.torch_twin.layers import Context, Features, Maps, Residual, Up
 
-_TOKEN_PITCH = 20  # Pixels of the working grid to a token.
 _KEY_GROUP = 4  # Channels that are summed into one of CGSA's keys.
 
 
@@ -29,7 +29,7 @@ def resize(x: Features, size: Sequence[int]) -> Features:
 
 
 def backbone_picture(color: Float[Tensor, "b h w 3"]) -> Float[Tensor, "b 14*rows 14*columns 3"]:
-    return resize(color, [PATCH * max(round(side / _TOKEN_PITCH), 1) for side in color.shape[1:3]])
+    return resize(color, [PATCH * max(round(side / TOKEN_PITCH), 1) for side in color.shape[1:3]])
 
 
 class SemanticDecoder(nn.ModuleDict):

@@ -20,14 +20,8 @@ def _small(task: Literal["normals", "segmentation", "boundaries"]) -> TrainConfi
 PRESETS = {
     "fast": ("The bundled network.", TrainConfig()),
     "sharp": (
-        "Our decoders on frozen DINOv2-small, on whole frames of 640x480.",
-        TrainConfig(
-            NetworkConfig(working_pixels=640 * 480, semantic_widths=(16, 48, 96, 192), overview_width=144),
-            RenderConfig("training", 640, 480, views=4, halls=0.2, close_ups=0.33, any_roll=0.2),
-            learning_rate=1.5e-3,
-            crop=0,
-            rooms=2000,
-        ),
+        "Our decoders on frozen DINOv2-small.",
+        TrainConfig(NetworkConfig(semantic_widths=(16, 48, 96, 192), overview_width=144), learning_rate=1e-3),
     ),
     "smoke": (
         "A tiny network for a few steps, to try the machinery.",
