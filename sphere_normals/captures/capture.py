@@ -10,6 +10,9 @@ from sphere_normals.captures.shot import Shot
 from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Frame
 
+type Direction = tuple[float, float, float]
+ARKIT_UP = (0.0, 1.0, 0.0)  # ARKit lays its world's y axis against gravity, however the phone is held.
+
 
 class NoCapture(InputError):
     """A recording that has no depth. Beside captures it is passed over."""
@@ -27,6 +30,7 @@ class Capture:
     one_world: bool = True  # False for a tree of captures, whose poses do not relate.
     used: Mapping[Path, str] = field(default_factory=dict)  # Files besides the shots' own, and what each was read as.
     unused: Mapping[Path, str] = field(default_factory=dict)  # Files or folders that were passed over, and why.
+    up: Direction | None = None  # In the poses' world, if the layout knows.
 
     def __len__(self) -> int:
         return len(self.shots)

@@ -44,6 +44,7 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
         for path in depths
         if path in colors and (path in cameras or not cameras)
     ]
-    capture = Capture("ARKitScenes", shots, notes=left_out(len(depths) - len(shots), "without colour or intrinsics"))
+    notes = left_out(len(depths) - len(shots), "without colour or intrinsics")
+    capture = Capture("ARKitScenes", shots, notes=notes, up=(0, 0, 1))
     trajectories = [] if options.poses or options.ignore_poses else files_in(folder, (".traj",))
     return _with_trajectory(capture, trajectories[0]) if trajectories else capture

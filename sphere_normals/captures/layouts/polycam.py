@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.capture import ARKIT_UP, Capture, left_out
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.pairing import (
     pair_up,
@@ -52,7 +52,7 @@ def read(path: Path, options: ReadOptions) -> Capture | None:
         for shot in capture.shots
     )
     raw = [folder / "images", folder / "cameras"] * is_corrected
-    return capture.with_shots(shots).adding(
+    return replace(capture, shots=list(shots), up=ARKIT_UP).adding(
         notes=left_out(is_corrected * sum(depth.stem not in kept for depth in depths), "that Polycam did not correct"),
         unused=dict.fromkeys(raw, "the corrected ones come first"),
     )

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from sphere_normals.captures.calibration.stated import Calibration, pinhole
-from sphere_normals.captures.capture import Capture
+from sphere_normals.captures.capture import ARKIT_UP, Capture
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.pairing import pair_up
 from sphere_normals.captures.poses import FLIP_Y_AND_Z, from_quaternions, known
@@ -62,7 +62,7 @@ def _described(capture: Capture, path: Path, metadata: dict) -> Capture:
         )
         for shot in capture.shots
     )
-    return capture.with_shots(shots).adding(used={path: "Record3D's cameras and poses"})
+    return replace(capture, shots=list(shots), up=ARKIT_UP).adding(used={path: "Record3D's cameras and poses"})
 
 
 def _packed(names: set[str], member: Callable[[str], Packed]) -> Capture:

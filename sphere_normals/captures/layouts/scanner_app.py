@@ -6,7 +6,7 @@ from typing import Any
 
 from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
 from sphere_normals.captures.calibration.stated import ARKIT_SHAPE
-from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.capture import ARKIT_UP, Capture, left_out
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.poses import (
     from_matrix,
@@ -45,4 +45,4 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
         else:
             unused |= dict.fromkeys((record, color, depth, level), "of a frame without colour or depth")
     notes = left_out(len(records) - len(shots), "without colour or depth")
-    return Capture("3D Scanner App", shots, notes=notes, used=used, unused=unused) if shots else None
+    return Capture("3D Scanner App", shots, notes=notes, used=used, unused=unused, up=ARKIT_UP) if shots else None

@@ -9,7 +9,7 @@ import numpy as np
 
 from sphere_normals.captures.calibration.forms import read_cameras
 from sphere_normals.captures.calibration.stated import ARKIT_SHAPE, Calibration, pinhole
-from sphere_normals.captures.capture import Capture, left_out
+from sphere_normals.captures.capture import ARKIT_UP, Capture, left_out
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.pairing import (
     number_in,
@@ -96,6 +96,8 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
         if n in pictures or not pictures
     ]
     notes = left_out(len(depths) - len(shots), "without a picture") if pictures else [f"there is no {video.name}"]
-    capture = Capture("Stray Scanner", shots, notes=notes, used={calibration: f"a camera, as {shared.form}"})
+    capture = Capture(
+        "Stray Scanner", shots, notes=notes, used={calibration: f"a camera, as {shared.form}"}, up=ARKIT_UP
+    )
     is_wanted = odometry.is_file() and not (options.poses or options.ignore_poses)
     return with_trajectory(capture, odometry) if is_wanted else capture
