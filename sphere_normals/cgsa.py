@@ -1,13 +1,33 @@
 """Confidence guided semantic attention: Algorithm 1 of Li et al., ECCV 2020, without its HW x HW matrix."""
 
 import math
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-_QUERIES, _KEYS = 256, 1024  # One block of distances is 1 MB.
+_QUERIES = 256
+_KEYS = 1024  # With `_QUERIES`, one block of distances is 1 MB.
 _DENSE_DISTANCES = 2**29  # An accelerator takes up to 2 GB of distances at once, which it does faster than it loops.
+
+
+class _Best(NamedTuple):
+    """For each query, among the keys so far."""
+
+    score: Float[Array, "queries"]
+    position: Int[Array, "queries"]
+
+
+def _blocks(count: Array, size: int) -> Array:
+    """How many blocks of `size` hold `count`: the quotient, rounded up."""
+    return -(-count // size)
+
+
+def _positions(mask: Bool[Array, "n"], block: int) -> Int[Array, "padded"]:
+    """Where `mask` holds, padded to whole blocks with a position that is out of range."""
+    size = len(mask)
+    return jnp.nonzero(mask, size=math.ceil(size / block) * block, fill_value=size)[0]
 
 
 def _centred(features: Float[Array, "n e"]) -> Float[Array, "n e"]:
@@ -22,9 +42,8 @@ def _centred(features: Float[Array, "n e"]) -> Float[Array, "n e"]:
 def nearest_trusted_dense(features: Float[Array, "n e"], doubtful: Bool[Array, "n"]) -> Int[Array, "n"]:
     """`nearest_trusted` with the whole matrix of distances and no loop, for runtimes that are slow at loops."""
     features = _centred(features)
-    scores = jnp.where(doubtful, jnp.inf, (features**2).sum(1) / 2) - jnp.matmul(
-        features, features.T, precision="highest"
-    )
+    half_norms = jnp.where(doubtful, jnp.inf, (features**2).sum(1) / 2)
+    scores = half_norms - jnp.matmul(features, features.T, precision="highest")
     return jnp.where(doubtful & (~doubtful).any(), scores.argmin(1), jnp.arange(len(doubtful)))
 
 
@@ -37,9 +56,10 @@ def nearest_trusted(features: Float[Array, "n e"], doubtful: Bool[Array, "n"]) -
     """
     size = len(doubtful)
     queries, keys = min(_QUERIES, size), min(_KEYS, size)
-    doubted, trusted = doubtful.sum(), size - doubtful.sum()
-    asking = jnp.nonzero(doubtful, size=size + -size % queries, fill_value=size)[0]
-    offered = jnp.nonzero(~doubtful, size=size + -size % keys, fill_value=size)[0]
+    doubted = doubtful.sum()
+    trusted = size - doubted
+    asking = _positions(doubtful, queries)
+    offered = _positions(~doubtful, keys)
 
     features = _centred(features)
     candidates = features.at[offered].get(mode="fill", fill_value=0)
@@ -53,17 +73,19 @@ def nearest_trusted(features: Float[Array, "n e"], doubtful: Bool[Array, "n"]) -
             key, half_norm = (jax.lax.dynamic_slice_in_dim(x, key_block * keys, keys) for x in (candidates, half_norms))
             return half_norm[:, None] - jnp.matmul(key, query.T, precision="highest")
 
-        def improve(key_block: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
+        def improve(key_block: Array, best: _Best) -> _Best:
             score = scores(key_block)
             lowest = score.min(0)  # Two plain reductions vectorise; `argmin` does not.
             place = jnp.where(score == lowest, jnp.arange(keys, dtype=jnp.float32)[:, None], keys - 1).min(0)
             found = offered[key_block * keys + place.astype(jnp.int32)]
-            return jnp.minimum(lowest, best[0]), jnp.where(lowest < best[0], found, best[1])
+            return _Best(jnp.minimum(lowest, best.score), jnp.where(lowest < best.score, found, best.position))
 
-        nothing = jnp.full_like(query[:, 0], jnp.inf), rows
-        return matches.at[rows].set(jax.lax.fori_loop(0, -(-trusted // keys), improve, nothing)[1], mode="drop")
+        nothing = _Best(jnp.full_like(query[:, 0], jnp.inf), rows)
+        best = jax.lax.fori_loop(0, _blocks(trusted, keys), improve, nothing)
+        return matches.at[rows].set(best.position, mode="drop")
 
-    return jax.lax.fori_loop(0, -(-doubted // queries), match_block, jnp.arange(size) + jnp.zeros_like(doubted))
+    itself = jnp.arange(size) + jnp.zeros_like(doubted)  # Under `shard_map` it must vary as the result does.
+    return jax.lax.fori_loop(0, _blocks(doubted, queries), match_block, itself)
 
 
 @jax.jit

@@ -4,10 +4,28 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
+from jax.lax import stop_gradient
 from jaxtyping import Array, Bool, Float
 
-type Map = Float[Array, "..."]
+from sphere_normals.geometry.sphere import Angles
+
+type PerPixel = Float[Array, "..."]
+
 MISLEADING = 0.02  # A measurement that is off by more than this share of the depth.
+KNOWN_NORMAL = 0.25  # The least squared length of a target. One is a unit vector, or 0 where it is unknown.
+TEMPER_FLOOR_RAD = 0.1  # Added to the expected angle, so that the surest pixel's weight stays bounded.
+EXAMPLE_GAIN = 0.5
+EXAMPLE_FLOOR = 0.2  # With the gain, an example of mean loss 0.3 weighs 1, and none over 2.5.
+CALIBRATION_FLOOR_RAD = 1e-3  # Without a floor, the likelihood of an exact answer has no bound.
+DEPTH_CALIBRATION_FLOOR = 2e-4  # The same, as a share of the depth.
+TYPICAL_DEPTH_ERROR = 0.01  # The expected relative error whose calibration weighs 1.
+DEPTH_KNEE = 0.02  # The relative error at which the loss's concave part turns from a line to a root.
+DEPTH_ROOT_WEIGHT = 0.5
+DEPTH_LINEAR_WEIGHT = 3  # Keeps a pull on large errors, where the root has flattened.
+DISTRUSTED_ERROR = 0.03  # A measurement that is off by this share of the depth deserves no trust.
+TRUST_RAMP = 0.02  # One that is better by this much deserves it all.
+AZIMUTH_WEIGHT = 2  # The paper's.
 
 
 class Shares(NamedTuple):
@@ -26,60 +44,63 @@ class Shares(NamedTuple):
 SHARES = Shares()
 
 
-def pixel_mean(values: Map, mask: Bool[Array, "..."]) -> Float[Array, ""]:
+def pixel_mean(values: PerPixel, mask: Bool[Array, "..."]) -> Float[Array, ""]:
     """The sum under the mask over the count of all pixels, so that equal shards of a batch average exactly."""
     return jnp.where(mask, values, 0).mean()
 
 
-def tempered_angle_loss(angle: Map, expected: Map) -> Map:
+def tempered_angle_loss(angle: PerPixel, expected: PerPixel) -> PerPixel:
     """The angle over the root of its expected size.
 
     Each pixel's best answer is that of the plain angle, but hopeless pixels no longer drown the gradient.
     """
-    return angle * jax.lax.rsqrt(jax.lax.stop_gradient(expected) + 0.1)
+    return angle * jax.lax.rsqrt(stop_gradient(expected) + TEMPER_FLOOR_RAD)
 
 
 def example_weight(loss: Float[Array, "b h w"]) -> Float[Array, "b 1 1"]:
     """Falls as an example's mean loss grows. Else the worst tenth makes three quarters of the gradient's noise."""
-    return 0.5 / (0.2 + jax.lax.stop_gradient(loss).mean((1, 2), keepdims=True))
+    return EXAMPLE_GAIN / (EXAMPLE_FLOOR + stop_gradient(loss).mean((1, 2), keepdims=True))
 
 
-def calibration_loss(angle: Map, expected: Map) -> Map:
-    """The negative log likelihood of an exponential law, which is least when `expected` is the mean angle."""
-    expected += 1e-3
-    return jax.lax.stop_gradient(angle) / expected + jnp.log(expected)
+def _exponential_loss(error: PerPixel, expected: PerPixel) -> PerPixel:
+    """The negative log likelihood of an exponential law, which is least when `expected` is the mean error."""
+    return stop_gradient(error) / expected + jnp.log(expected)
 
 
-def depth_calibration_loss(error: Map, expected: Map) -> Map:
+def calibration_loss(angle: PerPixel, expected: PerPixel) -> PerPixel:
+    """Teaches the expected angle, and leaves the angle itself alone."""
+    return _exponential_loss(angle, expected + CALIBRATION_FLOOR_RAD)
+
+
+def depth_calibration_loss(error: PerPixel, expected: PerPixel) -> PerPixel:
     """The same for relative depth errors, times the root of the expected one.
 
     Those span four powers of ten, and a plain likelihood would attend only to the least. The best answer is unchanged.
     """
-    expected += 2e-4
-    return jax.lax.stop_gradient(jnp.sqrt(expected / 0.01)) * (
-        jax.lax.stop_gradient(error) / expected + jnp.log(expected)
-    )
+    expected += DEPTH_CALIBRATION_FLOOR
+    weight = stop_gradient(jnp.sqrt(expected / TYPICAL_DEPTH_ERROR))
+    return weight * _exponential_loss(error, expected)
 
 
-def depth_loss(depth: Map, target: Map) -> Map:
+def depth_loss(depth: PerPixel, target: PerPixel) -> PerPixel:
     """Relative error, with extra weight on the first 2%, where the measured surfaces lie."""
     error = jnp.abs(jnp.log(depth / target))
-    return 0.5 * (jnp.sqrt(1 + error / 0.02) - 1) + 3 * error
+    return DEPTH_ROOT_WEIGHT * (jnp.sqrt(1 + error / DEPTH_KNEE) - 1) + DEPTH_LINEAR_WEIGHT * error
 
 
-def confidence_loss(logit: Map, sensor_depth: Map, target_depth: Map) -> Map:
-    """Cross-entropy against the sensor's true error: trusted up to 1% of the depth, and not at all from 3%."""
-    deserved = jnp.clip((0.03 - jnp.abs(sensor_depth / target_depth - 1)) / 0.02, 0, 1)
-    return jax.nn.softplus(logit) - deserved * logit
+def confidence_loss(logit: PerPixel, sensor_error: PerPixel) -> PerPixel:
+    """Cross-entropy against the sensor's relative error: trusted up to 1% of the depth, and not at all from 3%."""
+    deserved = jnp.clip((DISTRUSTED_ERROR - sensor_error) / TRUST_RAMP, 0, 1)
+    return optax.sigmoid_binary_cross_entropy(logit, deserved)
 
 
-def wrapped_angle_loss(angles: tuple[Map, Map], target: tuple[Map, Map]) -> Map:
-    """The CGSA paper's loss on (azimuth, elevation). The azimuth's error is taken the short way round the circle."""
-    turn = jnp.abs(angles[0] - target[0])
-    return 2 * jnp.minimum(turn, 2 * jnp.pi - turn) + jnp.abs(angles[1] - target[1])
+def wrapped_angle_loss(angles: Angles, target: Angles) -> PerPixel:
+    """The CGSA paper's loss. The azimuth's error is taken the short way round the circle."""
+    turn = jnp.abs(angles.azimuth - target.azimuth)
+    return AZIMUTH_WEIGHT * jnp.minimum(turn, 2 * jnp.pi - turn) + jnp.abs(angles.elevation - target.elevation)
 
 
-def balanced_edge_loss(logit: Map, edge: Bool[Array, "..."], known: Bool[Array, "..."]) -> Map:
+def balanced_edge_loss(logit: PerPixel, edge: Bool[Array, "..."], known: Bool[Array, "..."]) -> PerPixel:
     """HED's cross-entropy over the last two axes, which weighs each class by the other's share of the picture."""
     share = (edge & known).sum((-2, -1), keepdims=True) / jnp.maximum(known.sum((-2, -1), keepdims=True), 1)
-    return jnp.where(edge, (1 - share) * jax.nn.softplus(-logit), share * jax.nn.softplus(logit))
+    return jnp.where(edge, 1 - share, share) * optax.sigmoid_binary_cross_entropy(logit, edge)

@@ -12,7 +12,10 @@ from sphere_normals.geometry.vector import Vec3
 
 ANGLES_DEG = (11.25, 22.5, 30)
 RATIOS = {"1.05": 1.05, "1.10": 1.1, "1.25": 1.25, "1.25^2": 1.25**2, "1.25^3": 1.25**3}
-_LEAST, _BINS, _BINS_PER_LOG = 1e-6, 2**14, 750  # Bins 0.13% wide, up to 3000.
+_LEAST = 1e-6  # Below this error, bins are evenly spaced, and above it by the logarithm.
+_BINS_PER_LOG = 750  # Each is 0.13% wide.
+_BINS = 2**14  # They reach an error of 3000.
+_GUESS_DEG = 90  # The mean error of a direction drawn at random.
 
 type Scores = dict[str, float]
 
@@ -28,8 +31,13 @@ class Tally(NamedTuple):
     @staticmethod
     def of(errors: Float[np.ndarray, "n"], thresholds: tuple[float, ...] = ()) -> Tally:
         bins = (np.log(errors / _LEAST + 1) * _BINS_PER_LOG).clip(0, _BINS - 1).astype(np.intp)
-        under, precise = np.array([np.count_nonzero(errors < limit) for limit in thresholds]), errors.astype(float)
-        return Tally(np.bincount(bins, None, _BINS), np.bincount(bins, precise, _BINS), np.square(precise).sum(), under)
+        precise = errors.astype(float)
+        return Tally(
+            counts=np.bincount(bins, minlength=_BINS),
+            sums=np.bincount(bins, precise, minlength=_BINS),
+            squares=np.square(precise).sum(),
+            under=np.array([np.count_nonzero(errors < limit) for limit in thresholds]),
+        )
 
     def plus(self, other: Tally) -> Tally:
         return Tally(*map(operator.add, self, other, strict=True))
@@ -57,7 +65,7 @@ def angle_deg(normals: Float[np.ndarray, "... 3"], target: Float[np.ndarray, "..
     """Where `normals` has no answer, the error is that of a guess: 90°."""
     answer = Vec3.of(normals)
     angle = angular_distance(answer, Vec3.of(target))
-    return jax.numpy.where(answer.dot(answer) > 1e-12, jax.numpy.degrees(angle), 90)
+    return jax.numpy.where(answer.dot(answer) > 1e-12, jax.numpy.degrees(angle), _GUESS_DEG)
 
 
 def normal_scores(angles: Tally) -> Scores:
@@ -70,7 +78,8 @@ def normal_scores(angles: Tally) -> Scores:
 
 def depth_tallies(depth: Float[np.ndarray, "n"], target: Float[np.ndarray, "n"]) -> tuple[Tally, Tally]:
     """Of absolute and relative errors. The latter's thresholds are on the larger of the two ratios."""
-    error, ratio = np.abs(depth - target), np.maximum(depth / target, target / np.maximum(depth, 1e-9))
+    error = np.abs(depth - target)
+    ratio = np.maximum(depth / target, target / np.maximum(depth, 1e-9))
     under = np.array([np.count_nonzero(ratio < limit) for limit in RATIOS.values()])
     return Tally.of(error), Tally.of(error / target)._replace(under=under)
 

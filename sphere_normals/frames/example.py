@@ -8,16 +8,17 @@ from numpy import ndarray
 from sphere_normals.geometry.camera import Camera
 
 
-class Example(NamedTuple):
+class Example[Image: Array | ndarray = ndarray](NamedTuple):
     """Depths are metres; depths, normals, labels and instances are 0 where unknown.
 
     The images show one view. As read from files they may differ in size; in a batch they lie on the camera's grid.
+    A plain `Example` holds NumPy arrays, and an `Example[Array]` is on a device.
     """
 
-    color: UInt8[Array | ndarray, "*batch h w 3"]
-    depth: Float[Array | ndarray, "*batch h w"]  # The sensor's.
+    color: UInt8[Image, "*batch h w 3"]
+    depth: Float[Image, "*batch h w"]  # The sensor's.
     camera: Camera
-    target_depth: Float[Array | ndarray, "*batch h w"]
-    target_normals: Float[Array | ndarray, "*batch h w 3"]
-    labels: UInt8[Array | ndarray, "*batch h w"]
-    instances: Integer[Array | ndarray, "*batch h w"]
+    target_depth: Float[Image, "*batch h w"]
+    target_normals: Float[Image, "*batch h w 3"]
+    labels: UInt8[Image, "*batch h w"]
+    instances: Integer[Image, "*batch h w"]

@@ -1,7 +1,8 @@
 """Work on a fine grid that reads a coarse one, a band of rows at a time, so that it stays in the processor's caches."""
 
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +11,7 @@ from jaxtyping import Array, Float, Int, Shaped
 
 from sphere_normals.compiling import stored
 
-_BAND_PIXELS = 160_000
+_BAND_PIXELS = 160_000  # A float32 map of so many takes 640 kB.
 
 
 class Taps(NamedTuple):
@@ -48,14 +49,22 @@ def take_nearest(image: Shaped[Array, "b h w"], height: int, width: int) -> Shap
     return take_rows(take_columns(image, columns), rows)
 
 
-def in_bands(work: Callable[[Any, Any, tuple[Taps, Taps]], Any], coarse: Any, fine: Any, step: float) -> Any:
+def _band_count(height: int, width: int) -> int:
+    """Enough to keep each band small. Up to twice as many are taken if they need less padding, which costs a copy."""
+    least = min(math.ceil(height * width / _BAND_PIXELS), height)
+    return min(range(least, min(2 * least, height + 1)), key=lambda count: -height % count)
+
+
+def in_bands[Coarse, Fine, Result](
+    work: Callable[[Coarse, Fine, tuple[Taps, Taps]], Result], coarse: Coarse, fine: Fine, step: float
+) -> Result:
     """`work(coarse, fine, rows)` for each band, joined. All three trees hold arrays of shape (b, rows, columns, ...).
 
     A band gets only the coarse rows that it needs, and `rows` counts from the first of them.
     """
     height, width = jax.tree.leaves(fine)[0].shape[1:3]
-    available, least = jax.tree.leaves(coarse)[0].shape[1], min(-(-height * width // _BAND_PIXELS), height)
-    count = min(range(least, min(2 * least, height + 1)), key=lambda count: -height % count)  # Padding costs a copy.
+    available = jax.tree.leaves(coarse)[0].shape[1]
+    count = _band_count(height, width)
     if count == 1:
         return work(coarse, fine, linear_taps(height, step, available))
     spare = -height % count
@@ -64,7 +73,7 @@ def in_bands(work: Callable[[Any, Any, tuple[Taps, Taps]], Any], coarse: Any, fi
     needed = np.minimum(first + np.arange((below.place - first).max() + 1), available - 1)
 
     def cut(image: Array) -> Array:
-        image = jnp.pad(image, [(0, spare * (axis == 1)) for axis in range(image.ndim)])
+        image = jnp.pad(image, [(0, spare if axis == 1 else 0) for axis in range(image.ndim)])
         return image.reshape(len(image), count, -1, *image.shape[2:]).swapaxes(0, 1)
 
     def join(bands: Array) -> Array:

@@ -1,6 +1,7 @@
 """The pinhole camera with lens distortion. Pixel centres lie at integers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from sphere_normals.geometry.lens import COEFFICIENTS, distort, undistort
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.geometry.vector import Vec3
 
 
@@ -36,9 +38,12 @@ class Camera:
 
     def __post_init__(self) -> None:
         if isinstance(self.matrix, np.ndarray | list | tuple) and np.shape(self.matrix) == (9,):
-            object.__setattr__(
-                self, "matrix", np.reshape(self.matrix, (3, 3))
-            )  # Row by row, as ROS's CameraInfo has it.
+            # Row by row, as ROS's CameraInfo has it.
+            object.__setattr__(self, "matrix", np.reshape(self.matrix, (3, 3)))
+
+    @property
+    def size(self) -> Size:
+        return Size(self.width, self.height)
 
     @staticmethod
     def from_field_of_view(fov_deg: float, width: int, height: int) -> Camera:
@@ -61,6 +66,10 @@ class Camera:
     def resized(self, width: int, height: int) -> Camera:
         """The camera of the same view at another size."""
         return self.scaled(width / self.width, height / self.height, width, height)
+
+    def for_shape(self, shape: Sequence[int]) -> Camera:
+        """The camera of the same view, for an array of the shape (rows, columns, ...)."""
+        return self.resized(*Size.of(shape))
 
     def cropped(self, left: int, top: int, width: int, height: int) -> Camera:
         """The camera of `image[top : top + height, left : left + width]`."""
@@ -89,7 +98,7 @@ class Camera:
         return jnp.arange(self.width, dtype=jnp.float32)[None], jnp.arange(self.height, dtype=jnp.float32)[:, None]
 
     def rays(self) -> Rays:
-        pixels = self.pixels()
-        one, zero = jax.tree.map(jnp.ones_like, pixels), jax.tree.map(jnp.zeros_like, pixels)
-        direction, right = jax.jvp(self.unproject, pixels, (one[0], zero[1]))
-        return Rays(direction, right, jax.jvp(self.unproject, pixels, (zero[0], one[1]))[1])
+        column, row = self.pixels()
+        direction, right = jax.jvp(self.unproject, (column, row), (jnp.ones_like(column), jnp.zeros_like(row)))
+        _, down = jax.jvp(self.unproject, (column, row), (jnp.zeros_like(column), jnp.ones_like(row)))
+        return Rays(direction, right, down)

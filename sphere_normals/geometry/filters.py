@@ -25,7 +25,8 @@ def shift(image: Array, steps: int, axis: int) -> Array:
 
 def correlate(image: Array, taps: Sequence[float | Array], axis: int) -> Array:
     """A centred filter of odd length, as shifted multiplies, which CPUs run faster than a convolution."""
-    radius, size = len(taps) // 2, image.shape[axis]
+    radius = len(taps) // 2
+    size = image.shape[axis]
     padding = [(0, 0)] * image.ndim
     padding[axis] = (radius, radius)
     padded = jnp.pad(image, padding)
@@ -90,17 +91,19 @@ def spread_in_steps(values: Float[Array, "c ... h w"], gate: Float[Array, "... h
     """By two recursions, line by line. That is the least work, but thousands of launches on an accelerator."""
 
     def onward(carried: Array, line: tuple[Array, Array]) -> tuple[Array, Array]:
-        total = carried + line[0]
-        return total * line[1], total
+        value, passing = line
+        total = carried + value
+        return total * passing, total
 
     def backward(total: Array, line: tuple[Array, Array]) -> tuple[Array, Array]:
-        carried = total * line[1]
-        return carried + line[0], carried
+        value, passing = line
+        carried = total * passing
+        return carried + value, carried
 
     lines = jnp.moveaxis(values, axis, 0), jnp.moveaxis(gate, axis, 0)
     start = jnp.zeros_like(lines[0][0])
-    before = jax.lax.scan(onward, start, lines)[1]
-    after = jax.lax.scan(backward, start, lines, reverse=True)[1]
+    _, before = jax.lax.scan(onward, start, lines)
+    _, after = jax.lax.scan(backward, start, lines, reverse=True)
     return jnp.moveaxis(before + after, 0, axis)
 
 

@@ -11,8 +11,18 @@ from jaxtyping import Array, Bool, Float, Integer
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.vector import Vec3
 
-_OFFSETS = (-9, -6, -3, -1, 0, 1, 3, 6, 9)
-_SAME_SURFACE = 0.05
+_OFFSETS = (-9, -6, -3, -1, 0, 1, 3, 6, 9)  # The NYUv2 toolbox's samples, along each axis.
+_SAMPLE_BAND = 0.05  # It leaves out those whose depth differs from the pixel's by a larger share.
+_LEAST_SAMPLES = 3  # Fewer fix no plane.
+
+# The search for a wall's plane, by random sample consensus.
+_INLIER_BAND = 0.02  # Of the depth.
+_VOTERS = 2000  # The most points that vote, which bounds the time.
+_CANDIDATES = 100
+_REFITS = 3
+_LEAST_PLANE_SHARE = 0.1  # Of a region. Smaller planes keep their local normals.
+_LEAST_PLANE_PIXELS = 50
+_WHOLE_REGION_SHARE = 0.9  # A plane that explains more of a region is taken for all of it.
 
 
 class FittedNormals(NamedTuple):
@@ -29,17 +39,19 @@ def back_project(depth: Float[Array | np.ndarray, "h w"], camera: Camera) -> Flo
 @jax.jit
 def _moments(points: Float[Array, "h w 3"]) -> Float[Array, "h w 10"]:
     """The upper triangle of the sum of (offset, 1)(offset, 1)ᵀ over the samples. Offsets keep float32 exact enough."""
-    centre, reach = Vec3.of(points), _OFFSETS[-1]
+    centre = Vec3.of(points)
+    reach = max(_OFFSETS)
     padded = centre.map(lambda part: jnp.pad(part, reach))
 
     def add(sums: list[Array], corner: Array) -> tuple[list[Array], None]:
         sample = padded.map(lambda part: jax.lax.dynamic_slice(part, corner, centre.z.shape))
-        near = jnp.abs(sample.z - centre.z) < _SAME_SURFACE * centre.z
+        near = jnp.abs(sample.z - centre.z) < _SAMPLE_BAND * centre.z
         pairs = itertools.combinations_with_replacement((*(sample - centre).parts, jnp.ones(())), 2)
         return [total + near * a * b for total, (a, b) in zip(sums, pairs, strict=True)], None
 
     corners = np.array(list(itertools.product(_OFFSETS, repeat=2))) + reach
-    return jnp.stack(jax.lax.scan(add, [jnp.zeros_like(centre.z)] * 10, corners, unroll=3)[0], -1)
+    sums, _ = jax.lax.scan(add, [jnp.zeros_like(centre.z)] * 10, corners, unroll=3)
+    return jnp.stack(sums, -1)
 
 
 def fit_normals(depth: Float[np.ndarray, "h w"], camera: Camera) -> FittedNormals:
@@ -50,14 +62,18 @@ def fit_normals(depth: Float[np.ndarray, "h w"], camera: Camera) -> FittedNormal
     """
     points = back_project(depth, camera)
     moments = np.asarray(_moments(points))
-    valid = moments[..., -1] >= 3
-    centres, (rows, columns) = np.asarray(points, float)[valid], np.triu_indices(4)
-    local, shift = np.empty((len(centres), 4, 4)), np.tile(np.eye(4), (len(centres), 1, 1))
+    valid = moments[..., -1] >= _LEAST_SAMPLES
+    centres = np.asarray(points, float)[valid]
+
+    rows, columns = np.triu_indices(4)
+    local = np.empty((len(centres), 4, 4))
     local[:, rows, columns] = local[:, columns, rows] = moments[valid]
+    shift = np.tile(np.eye(4), (len(centres), 1, 1))  # From offsets back to the camera's frame.
     shift[:, :3, 3] = centres
     values, vectors = np.linalg.eigh(shift @ local @ shift.mT)
 
-    normals, confidence = np.zeros(points.shape, np.float32), np.zeros(depth.shape, np.float32)
+    normals = np.zeros(points.shape, np.float32)
+    confidence = np.zeros(depth.shape, np.float32)
     normals[valid] = _facing(vectors[:, :3, 0], centres)
     confidence[valid] = 1 - np.sqrt((values[:, 0] / np.maximum(values[:, 1], 1e-20)).clip(0, 1))
     return FittedNormals(normals, confidence, valid)
@@ -70,16 +86,18 @@ def _facing(normals: Float[np.ndarray, "*n 3"], points: Float[np.ndarray, "*n 3"
 
 def _dominant_plane(points: Float[np.ndarray, "n 3"]) -> tuple[Float[np.ndarray, "3"], Bool[np.ndarray, "n"]]:
     """The normal of the plane that most points lie near, within 2% of their depth, and which those are."""
-    sample = points[:: 1 + len(points) // 2000]
-    first, second, third = sample[np.random.default_rng(0).integers(len(sample), size=(3, 100))]
+    sample = points[:: 1 + len(points) // _VOTERS]
+    first, second, third = sample[np.random.default_rng(0).integers(len(sample), size=(3, _CANDIDATES))]
     normals = np.cross(second - first, third - first)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-20
-    votes = (np.abs(sample @ normals.T - (first * normals).sum(1)) < 0.02 * sample[:, 2:]).sum(0) * normals.any(1)
+    distances = np.abs(sample @ normals.T - (first * normals).sum(1))
+    votes = (distances < _INLIER_BAND * sample[:, 2:]).sum(0) * normals.any(1)
     normal, centre = normals[votes.argmax()], first[votes.argmax()]
-    for _ in range(3):
-        near = np.abs((points - centre) @ normal) < 0.02 * points[:, 2]
+    for _ in range(_REFITS):
+        near = np.abs((points - centre) @ normal) < _INLIER_BAND * points[:, 2]
         centre = points[near].mean(0)
-        normal = np.linalg.eigh((points[near] - centre).T @ (points[near] - centre))[1][:, 0]
+        offsets = points[near] - centre
+        normal = np.linalg.eigh(offsets.T @ offsets).eigenvectors[:, 0]
     return _facing(normal, centre), near
 
 
@@ -93,17 +111,21 @@ def refit_planes(
 
     A region that no one plane explains, such as two walls under one label, is taken plane by plane.
     """
-    points, refitted = np.asarray(back_project(depth, camera), float), normals.copy()
+    points = np.asarray(back_project(depth, camera), float)
+    refitted = normals.copy()
     for region in np.unique(regions[regions > 0]):
         left = (regions == region) & (depth > 0)
-        least = max(0.1 * left.sum(), 50)
+        least = max(_LEAST_PLANE_SHARE * left.sum(), _LEAST_PLANE_PIXELS)
         planes = np.zeros_like(normals)
         while left.sum() >= least:
             normal, near = _dominant_plane(points[left])
             if near.sum() < least:
                 break
-            whole = not planes.any() and near.mean() > 0.9
-            planes[(regions == region) if whole else tuple(index[near] for index in left.nonzero())] = normal
+            if not planes.any() and near.mean() > _WHOLE_REGION_SHARE:
+                planes[regions == region] = normal
+            else:
+                rows, columns = left.nonzero()
+                planes[rows[near], columns[near]] = normal
             left &= ~planes.any(-1)
         refitted = np.where(planes.any(-1, keepdims=True) & normals.any(-1, keepdims=True), planes, refitted)
     return refitted

@@ -10,6 +10,10 @@ from sphere_normals.geometry.camera import Rays
 from sphere_normals.geometry.filters import DOWN, RIGHT, correlate
 from sphere_normals.geometry.vector import Vec3
 
+LEAST_FACING = 0.05  # Bounds the slope of a surface seen edge on, at about 87°.
+LEAST_SUPPORT = 1e-6  # An empty window's moments are divided by this.
+RIDGE = 1e-3  # Added to the variance of positions, since points on one line leave the slope across it open.
+
 
 class PlaneFit(NamedTuple):
     normal: Vec3  # Faces the camera; head on where the window holds too few points.
@@ -29,7 +33,7 @@ def normal_from_slopes(right: Array, down: Array, rays: Rays) -> Vec3:
 
 def slopes_from_normal(normal: Vec3, rays: Rays) -> tuple[Array, Array]:
     """The inverse of `normal_from_slopes`, bounded for surfaces seen edge on."""
-    facing = jnp.maximum(-normal.dot(rays.direction), 0.05)
+    facing = jnp.maximum(-normal.dot(rays.direction), LEAST_FACING)
     return normal.dot(rays.right) / facing, normal.dot(rays.down) / facing
 
 
@@ -42,15 +46,21 @@ def fit_planes(inverse_depth: Float[Array, "... h w"], rays: Rays, radius: int) 
     def moment(image: Array, u_power: int, v_power: int) -> Array:
         return correlate(correlate(image, taps[u_power], RIGHT), taps[v_power], DOWN)
 
+    # Means over the window's measured pixels, of their offsets (u, v), their inverse depth q, and products of those.
     measured = (inverse_depth > 0).astype(jnp.float32)
     support = moment(measured, 0, 0)
-    count = jnp.maximum(support, 1e-6)
+    count = jnp.maximum(support, LEAST_SUPPORT)
     u, v, uu, uv, vv = (moment(measured, *powers) / count for powers in ((1, 0), (0, 1), (2, 0), (1, 1), (0, 2)))
     q, qu, qv = (moment(inverse_depth, *powers) / count for powers in ((0, 0), (1, 0), (0, 1)))
 
-    ridge = 1e-3  # Points on one line leave the slope across it open.
-    uu, uv, vv, qu, qv = uu - u * u + ridge, uv - u * v, vv - v * v + ridge, qu - q * u, qv - q * v
+    # The products become covariances, and Cramer's rule solves the normal equations.
+    uu = uu - u * u + RIDGE
+    vv = vv - v * v + RIDGE
+    uv = uv - u * v
+    qu = qu - q * u
+    qv = qv - q * v
     determinant = uu * vv - uv * uv
-    right, down = (qu * vv - qv * uv) / determinant, (qv * uu - qu * uv) / determinant
+    right = (qu * vv - qv * uv) / determinant
+    down = (qv * uu - qu * uv) / determinant
     depth = invert(jnp.maximum(q - right * u - down * v, q / 2))  # A wild slope must not pass infinity.
     return PlaneFit(normal_from_slopes(-right * depth, -down * depth, rays), q, support)

@@ -9,7 +9,12 @@ from jaxtyping import Array, Float
 from sphere_normals.compiling import stored
 from sphere_normals.geometry.filters import DOWN, RIGHT, correlate, shift
 
-_SAME_SURFACE = 0.04  # The relative step in depth that counts as a jump.
+JUMP = 0.04  # The relative step in depth between neighbouring pixels that parts two surfaces.
+# Quantised depth makes exact ties. These uneven factors break them, so that rounding and the unit of depth do not.
+SLOPE_TIE_BREAK = 1.0123
+MEAN_TIE_BREAK = 1.000123
+BINOMIAL = (0.25, 0.5, 0.25)  # Hides the blocks that repeating a coarse grid leaves.
+_LEAST_COVER = 0.28  # A lone measured pixel still weighs over a quarter at the fine pixels inside it.
 
 
 def pad_to_multiple(image: Float[Array, "... h w"], multiple: int, mode: str = "constant") -> Array:
@@ -42,10 +47,22 @@ def repeat(image: Float[Array, "... h w"], factor: int) -> Float[Array, "... h*f
 
 def _gentler_slope(image: Array, axis: int) -> Array:
     """Of the steps to the two neighbours the smaller, which is the one that crosses no jump."""
-    ahead, behind = shift(image, 1, axis) - image, image - shift(image, -1, axis)
-    # Quantised depth often steps up and back by the same amount. The bias keeps rounding from deciding such ties.
-    slope = jnp.where(1.0123 * jnp.abs(ahead) < jnp.abs(behind), ahead, behind)
-    return jnp.where(jnp.abs(slope) < _SAME_SURFACE * image, slope, 0)
+    ahead = shift(image, 1, axis) - image
+    behind = image - shift(image, -1, axis)
+    slope = jnp.where(SLOPE_TIE_BREAK * jnp.abs(ahead) < jnp.abs(behind), ahead, behind)
+    return jnp.where(jnp.abs(slope) < JUMP * image, slope, 0)
+
+
+def _typical(cells: list[Array]) -> Array:
+    """Of each cell's measurements the one nearest their mean, which lies on the larger surface."""
+    mean = _total(cells) / jnp.maximum(_total([(cell > 0) * 1.0 for cell in cells]), 1)
+    typical = jnp.zeros_like(mean)
+    least_gap = jnp.full_like(mean, jnp.inf)
+    for cell in cells:
+        gap = jnp.where(cell > 0, jnp.abs(cell - mean * MEAN_TIE_BREAK), jnp.inf)
+        typical = jnp.where(gap < least_gap, cell, typical)
+        least_gap = jnp.minimum(gap, least_gap)
+    return typical
 
 
 def pool_inverse_depth(inverse_depth: Float[Array, "... h w"], factor: int) -> Float[Array, "... h/factor w/factor"]:
@@ -55,16 +72,9 @@ def pool_inverse_depth(inverse_depth: Float[Array, "... h w"], factor: int) -> F
     if factor > 2 and factor % 2 == 0:  # Cells are unrolled, so large ones would compile slowly.
         return pool_inverse_depth(pool_inverse_depth(inverse_depth, 2), factor // 2)
     cells = _cells(inverse_depth, factor)
-    mean = _total(cells) / jnp.maximum(_total([(cell > 0) * 1.0 for cell in cells]), 1)
-    # The value nearest the mean lies on the larger surface. The bias breaks ties alike at any scale of depth.
-    typical, nearest = jnp.zeros_like(mean), jnp.full_like(mean, jnp.inf)
-    for cell in cells:
-        gap = jnp.where(cell > 0, jnp.abs(cell - mean * 1.000123), jnp.inf)
-        typical, nearest = jnp.where(gap < nearest, cell, typical), jnp.minimum(gap, nearest)
-
-    weights = [
-        jnp.clip(2 - 2 * jnp.abs(cell / jnp.maximum(typical, 1e-12) - 1) / _SAME_SURFACE, 0, 1) for cell in cells
-    ]
+    typical = _typical(cells)
+    # Whole up to half a jump from the typical value, and nothing from a jump on.
+    weights = [jnp.clip(2 - 2 * jnp.abs(cell / jnp.maximum(typical, 1e-12) - 1) / JUMP, 0, 1) for cell in cells]
     count = jnp.maximum(_total(weights), 1)
     pooled = stored(_total([weight * cell for weight, cell in zip(weights, cells, strict=True)]) / count)
     # A partly filled cell's mean belongs to its centroid: move it along the slope to the cell's centre.
@@ -76,7 +86,7 @@ def pool_inverse_depth(inverse_depth: Float[Array, "... h w"], factor: int) -> F
 
 
 def _smooth(image: Array) -> Array:
-    return correlate(correlate(image, (0.25, 0.5, 0.25), RIGHT), (0.25, 0.5, 0.25), DOWN)
+    return correlate(correlate(image, BINOMIAL, RIGHT), BINOMIAL, DOWN)
 
 
 def fill_holes(value: Float[Array, "... h w"], weight: Float[Array, "... h w"]) -> Float[Array, "... h w"]:
@@ -85,7 +95,7 @@ def fill_holes(value: Float[Array, "... h w"], weight: Float[Array, "... h w"]) 
     coarse_weight = mean_pool(weight, 2)
     coarse = mean_pool(value * weight, 2) / jnp.maximum(coarse_weight, 1e-9)
     if max(height, width) > 2:
-        coarse = fill_holes(coarse, jnp.minimum(4 * coarse_weight, 1))
+        coarse = fill_holes(coarse, jnp.minimum(4 * coarse_weight, 1))  # One of four pixels makes a cell known.
     around = _smooth(repeat(coarse, 2)[..., :height, :width]) / _smooth(jnp.ones((height, width)))
     return weight * value + (1 - weight) * around
 
@@ -95,5 +105,4 @@ def enlarge_inverse_depth(inverse_depth: Float[Array, "... h w"], height: int, w
     shape = (*inverse_depth.shape[:-2], height, width)
     measured = (inverse_depth > 0).astype(jnp.float32)
     total, weight = (jax.image.resize(image, shape, "linear") for image in (inverse_depth, measured))
-    # A lone measured pixel still weighs over a quarter at the fine pixels inside it.
-    return jnp.where(weight > 0.28, total / jnp.maximum(weight, 0.28), 0)
+    return jnp.where(weight > _LEAST_COVER, total / jnp.maximum(weight, _LEAST_COVER), 0)

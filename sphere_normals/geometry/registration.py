@@ -11,9 +11,11 @@ from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.vector import Basis, Vec3
 
-_SAME_SURFACE = 0.06
+_INTERPOLATED_STEP = 0.06  # Neighbours whose inverse depths differ by a larger share are not interpolated.
+_MOST_CORRECTION = 2 * _INTERPOLATED_STEP  # A look-up that changes the scattered depth by more has hit another surface.
+_LOOK_UPS = 2  # Each moves the point along its ray, and so changes where the next one looks.
 _TOO_NEAR_METRES = (0.1, 0.13, 0.17, 0.25, 0.5)  # Where things may lie that are nearer than a sensor measures.
-_TOO_FAR_METRES = 100.0
+_TOO_FAR_METRES = 100.0  # So far that the two cameras' baseline no longer matters.
 _CORNERS = tuple(itertools.product((0, 1), repeat=2))
 
 
@@ -25,10 +27,11 @@ def _at(image: Float[Array, "h w"], column: Array, row: Array) -> Array:
 
 def _sample(inverse_depth: Float[Array, "h w"], column: Array, row: Array) -> Array:
     """Bilinear where four neighbours lie on one surface, which is exact for planes; elsewhere the nearest."""
-    left, top, nearest = jnp.floor(column), jnp.floor(row), _at(inverse_depth, jnp.round(column), jnp.round(row))
+    left, top = jnp.floor(column), jnp.floor(row)
+    nearest = _at(inverse_depth, jnp.round(column), jnp.round(row))
     corners = jnp.stack([_at(inverse_depth, left + x, top + y) for x, y in _CORNERS])
     weights = jnp.stack([jnp.abs((1 - x - column + left) * (1 - y - row + top)) for x, y in _CORNERS])
-    smooth = (jnp.abs(corners - nearest) < _SAME_SURFACE * nearest).all(0)
+    smooth = (jnp.abs(corners - nearest) < _INTERPOLATED_STEP * nearest).all(0)
     return jnp.where(smooth, (weights * corners).sum(0), nearest)
 
 
@@ -41,7 +44,8 @@ def register_depth(
     Scattering into a z-buffer tells which surface each pixel sees. Looking that point up again in the source then
     gives its exact depth, without the cracks and stairs of scattering alone.
     """
-    axes, origin = Basis.of(target_from_source[:3, :3]), Vec3.of(target_from_source[:3, 3])
+    axes = Basis.of(target_from_source[:3, :3])
+    origin = Vec3.of(target_from_source[:3, 3])
     points = axes.outward(source.rays().direction * depth) + origin
     column, row = (jnp.floor(place).astype(jnp.int32) for place in target.project(points))
     front = jnp.zeros((target.height, target.width))
@@ -49,11 +53,11 @@ def register_depth(
         front = front.at[row + y, column + x].max(invert(points.z) * (depth > 0), wrap_negative_indices=False)
 
     exact = guess = invert(front)
-    for _ in range(2):
+    for _ in range(_LOOK_UPS):
         seen = axes.inward(target.rays().direction * exact - origin)
         measured = invert(_sample(invert(depth), *source.project(seen))) * (exact > 0)
         exact = (axes.outward(seen * (measured * invert(seen.z))).z + origin.z) * (measured > 0)
-    return jnp.where(jnp.abs(exact - guess) < 2 * _SAME_SURFACE * guess, exact, 0)
+    return jnp.where(jnp.abs(exact - guess) < _MOST_CORRECTION * guess, exact, 0)
 
 
 @jax.jit
@@ -61,7 +65,8 @@ def _register_range_limits(
     depth: Float[Array, "h w"], source: Camera, target: Camera, target_from_source: Float[Array, "4 4"]
 ) -> Float[Array, "H W"]:
     """-inf and +inf on the grid of `target`, and else 0. Their distance is unknown, so each that may be is tried."""
-    axes, origin = Basis.of(target_from_source[:3, :3]), Vec3.of(target_from_source[:3, 3])
+    axes = Basis.of(target_from_source[:3, :3])
+    origin = Vec3.of(target_from_source[:3, 3])
     rays = target.unproject(*target.pixels())
 
     def sensed_at(metres: float) -> Array:

@@ -1,11 +1,26 @@
 """The few sizes that programs are compiled for. An image of any other size is padded up to one of them."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jax import Array
+from numpy import ndarray
 
 
 class Size(NamedTuple):
+    """Width first, as cameras and users state it. An array's `shape` has rows first; only this class turns it round."""
+
     width: int
     height: int
+
+    @staticmethod
+    def of(shape: Sequence[int]) -> Size:
+        """Of an array of the shape (rows, columns, ...)."""
+        return Size(width=shape[1], height=shape[0])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
 
     @property
     def pixels(self) -> int:
@@ -16,7 +31,7 @@ class Size(NamedTuple):
 
 
 def _either_way_up(*sizes: tuple[int, int]) -> tuple[Size, ...]:
-    return tuple(Size(*sides) for size in sizes for sides in (size, size[::-1]))
+    return tuple(size for long, short in sizes for size in (Size(long, short), Size(short, long)))
 
 
 # What cameras deliver and data sets hold. A stream keeps such a size, so it is worth a program of its own.
@@ -25,16 +40,8 @@ STANDARD_SIZES = frozenset(
         *((64, 48), (80, 60), (128, 96), (160, 120), (256, 192), (320, 240), (384, 288), (512, 384), (640, 480)),  # 4:3
         *((720, 540), (800, 600), (960, 720), (1024, 768), (1280, 960), (1440, 1080), (1600, 1200), (1920, 1440)),
         *((2048, 1536), (4032, 3024), (4096, 3072)),
-        *(
-            (320, 180),
-            (480, 270),
-            (640, 360),
-            (960, 540),
-            (1280, 720),
-            (1920, 1080),
-            (2560, 1440),
-            (3840, 2160),
-        ),  # 16:9
+        *((320, 180), (480, 270), (640, 360), (960, 540), (1280, 720), (1920, 1080)),  # 16:9
+        *((2560, 1440), (3840, 2160)),
         *((320, 200), (640, 400), (1280, 800), (1920, 1200)),  # 16:10: OAK and Orbbec.
         *((424, 240), (848, 480)),  # RealSense.
         *((672, 376), (896, 512), (2208, 1242)),  # ZED.
@@ -76,7 +83,7 @@ def padded_sizes(frame: Size, depth: Size) -> tuple[Size, Size]:
     return frame, depth
 
 
-def pad_to(image: Any, size: Size, mode: str = "constant", channel_axes: int = 0) -> Any:
+def pad_to[Image: Array | ndarray](image: Image, size: Size, mode: str = "constant", channel_axes: int = 0) -> Image:
     """Pads the bottom and the right, so that pixel coordinates keep their meaning. For NumPy and JAX arrays alike."""
     rows = image.ndim - channel_axes - 2
     height, width = image.shape[rows : rows + 2]

@@ -9,10 +9,11 @@ from jaxtyping import Bool, Float, Int, UInt8
 
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
-from sphere_normals.geometry.sizes import Size, pad_to, padded_sizes
+from sphere_normals.geometry.sizes import pad_to, padded_sizes
 
 _MAX_MESH_VERTICES = 2**20  # Finer grids are thinned; the texture keeps their detail.
-_LEAST_JUMP, _STEEPEST = 0.025, 8  # Relative to the depth; and the tangent of a slant.
+_LEAST_JUMP = 0.025  # Of the depth. No smaller step cuts a mesh, however fine its grid.
+_STEEPEST_TANGENT = 8  # A triangle that slants by more, 83°, is taken to span a jump.
 
 
 class Surface(NamedTuple):
@@ -27,13 +28,14 @@ class Surface(NamedTuple):
         return self.picture[tuple(self.pixels.T)]
 
     def moved(self, new_from_old: Float[np.ndarray, "4 4"]) -> Surface:
-        turn, step = new_from_old[:3, :3].T.astype(np.float32), new_from_old[:3, 3].astype(np.float32)
+        turn = new_from_old[:3, :3].T.astype(np.float32)
+        step = new_from_old[:3, 3].astype(np.float32)
         return self._replace(points=self.points @ turn + step, normals=self.normals @ turn)
 
 
 def grid_points(depth: Float[np.ndarray, "h w"], camera: Camera) -> Float[np.ndarray, "h w 3"]:
     """`back_project`, read-only. Crops of changing size share a few programs."""
-    size = Size(camera.width, camera.height)
+    size = camera.size
     padded, _ = padded_sizes(size, size)
     points = back_project(pad_to(depth, padded), replace(camera, width=padded.width, height=padded.height))
     return np.asarray(points)[: size.height, : size.width]
@@ -56,11 +58,12 @@ def grid_surface(
     mesh: bool,
 ) -> Surface:
     """In the camera's frame."""
-    step, triangles = math.ceil(math.sqrt(depth.size / _MAX_MESH_VERTICES)) if mesh else 1, None
+    step = math.ceil(math.sqrt(depth.size / _MAX_MESH_VERTICES)) if mesh else 1
     kept = (depth * keep)[::step, ::step]
     used = kept > 0
+    triangles = None
     if mesh:
-        triangles = _triangles(kept, max(_LEAST_JUMP, _STEEPEST * step / float(camera.matrix[0, 0])))
+        triangles = _triangles(kept, max(_LEAST_JUMP, _STEEPEST_TANGENT * step / float(camera.matrix[0, 0])))
         used = np.bincount(triangles.ravel(), minlength=kept.size).reshape(kept.shape) > 0
         triangles = (used.cumsum() - 1)[triangles]
     points = grid_points(depth, camera)[::step, ::step][used]

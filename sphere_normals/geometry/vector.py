@@ -7,13 +7,18 @@ interface is channels last.
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from types import EllipsisType
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from sphere_normals.compiling import stack_last
+
+type Index = int | slice | Array | EllipsisType | None
+
+LEAST_SQUARED_LENGTH = 1e-24  # Keeps the gradient of a length finite at the zero vector.
+_CLEAR_OF_AXIS = 0.7  # A unit vector with less than this along an axis is over 45° from it.
 
 
 @jax.tree_util.register_dataclass
@@ -55,7 +60,7 @@ class Vec3:
     def __neg__(self) -> Vec3:
         return self.map(operator.neg)
 
-    def __getitem__(self, index: Any) -> Vec3:
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> Vec3:
         return self.map(lambda part: part[index])
 
     def where(self, keep: ArrayLike, otherwise: Vec3 | ArrayLike) -> Vec3:
@@ -81,8 +86,7 @@ class Vec3:
         )
 
     def length(self) -> Array:
-        """The floor keeps the gradient finite at the zero vector."""
-        return jnp.sqrt(jnp.maximum(self.dot(self), 1e-24))
+        return jnp.sqrt(jnp.maximum(self.dot(self), LEAST_SQUARED_LENGTH))
 
     def unit(self) -> Vec3:
         return self * (1 / self.length())
@@ -104,7 +108,8 @@ class Basis:
     @staticmethod
     def around(z: Vec3) -> Basis:
         """Some basis whose third axis is the unit vector `z`."""
-        x = Vec3.of((1, 0, 0)).where(jnp.abs(z.x) < 0.7, Vec3.of((0, 1, 0))).cross(z).unit()
+        helper = Vec3.of((1, 0, 0)).where(jnp.abs(z.x) < _CLEAR_OF_AXIS, Vec3.of((0, 1, 0)))
+        x = helper.cross(z).unit()
         return Basis(x, z.cross(x), z)
 
     def inward(self, vector: Vec3) -> Vec3:

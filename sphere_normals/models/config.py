@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 from sphere_normals.errors import InputError, require_range
 
+HeadForm = Literal["ray-angles", "fixed-angles", "vector"]
+_WORKING_PIXELS_RANGE = (32 * 32, 2048 * 2048)
+
 
 @dataclass(frozen=True)
 class NetworkConfig:
@@ -20,7 +23,7 @@ class NetworkConfig:
     """Residual blocks at each stride, in the depth encoder and in the normal decoder."""
     working_pixels: int = 320 * 240
     """Larger depth maps are pooled by a whole factor that brings them nearest to this."""
-    head: Literal["ray-angles", "fixed-angles", "vector"] = "ray-angles"
+    head: HeadForm = "ray-angles"
     """Two angles about the viewing ray, two angles in the paper's fixed frame, or three numbers in R³."""
     cgsa: bool = True
     confidence: bool = True
@@ -41,13 +44,17 @@ class NetworkConfig:
         require_range("the number of widths", len(self.widths), 3, 7)
         if any(len(sizes) != len(self.widths) or min(sizes) < 1 for sizes in levels) or self.widths[-1] % 4:
             raise InputError("widths and blocks must be positive and equal in number, the last width a multiple of 4")
-        require_range("working_pixels", self.working_pixels, 32 * 32, 2048 * 2048)
-        if self.has_backbone and not (
-            len(self.semantic_widths) == len(self.widths) == 4 and min(self.semantic_widths) > 0
-        ):
+        require_range("working_pixels", self.working_pixels, *_WORKING_PIXELS_RANGE)
+        has_four_levels = len(self.semantic_widths) == len(self.widths) == 4
+        if self.has_backbone and not (has_four_levels and min(self.semantic_widths) > 0):
             raise InputError("semantic_widths must be four positive numbers, for a network of four widths")
         if self.overview_width < 0 or any(width % 4 for width in (self.overview_width, *self.semantic_widths[3:])):
             raise InputError("overview_width and the last of semantic_widths must be multiples of 4")
+
+    @property
+    def task(self) -> Literal["normals"]:
+        """Which targets it learns from, as for a colour-only network."""
+        return "normals"
 
     @property
     def has_backbone(self) -> bool:
@@ -82,10 +89,11 @@ class ColorNetworkConfig:
         sizes = (*self.widths, *self.convolutions, self.head_width, self.head_kernel)
         if not len(self.widths) == len(self.convolutions) == 5 or min(sizes) < 1 or any(w % 4 for w in self.widths):
             raise InputError("widths and convolutions must be five positive numbers each, the widths multiples of 4")
-        require_range("working_pixels", self.working_pixels, 32 * 32, 2048 * 2048)
+        require_range("working_pixels", self.working_pixels, *_WORKING_PIXELS_RANGE)
 
     @property
     def stride(self) -> int:
+        """The trunk pools four times."""
         return 16
 
 

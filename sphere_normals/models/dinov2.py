@@ -6,16 +6,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from sphere_normals.models.layers import Features
+from sphere_normals.models.layers import Features, standardise_color
 
 PATCH = 14  # Pixels on a token's side.
 WIDTH = 384
 LAYERS = 12
 TAPS = (3, 6, 9, 12)  # The layers that are read. Early ones know where things are, and late ones what they are.
-_HEADS = 6
+HEADS = 6  # As in the published config.json.
 TRAINED_SIDE = 37  # The stored positions are those of 37x37 tokens.
-_IMAGENET_MEAN = np.array((0.485, 0.456, 0.406), np.float32)
-_IMAGENET_DEVIATION = np.array((0.229, 0.224, 0.225), np.float32)
 _CUBIC = -0.75  # The free parameter of PyTorch's bicubic kernel. JAX's has -0.5.
 
 type Tokens = Float[Array, "b tokens 384"]
@@ -33,7 +31,7 @@ def cubic_weights(size: int) -> Float[np.ndarray, "size 37"]:
 
 
 def _attend(query: Tokens, key: Tokens, value: Tokens) -> Tokens:
-    query, key, value = (x.reshape(*x.shape[:2], _HEADS, -1).swapaxes(1, 2) for x in (query, key, value))
+    query, key, value = (x.reshape(*x.shape[:2], HEADS, -1).swapaxes(1, 2) for x in (query, key, value))
     scores = jnp.matmul(query * query.shape[-1] ** -0.5, key.swapaxes(2, 3), preferred_element_type=jnp.float32)
     weights = jnp.exp(scores - scores.max(-1, keepdims=True))
     mixed = weights.astype(value.dtype) @ value / weights.sum(-1, keepdims=True)  # Dividing last is less work.
@@ -57,18 +55,20 @@ class DINOv2(nn.Module):
     @nn.compact
     def __call__(self, color: Float[Array, "b 14*rows 14*columns 3"]) -> list[Features]:
         """The normalised tokens after each layer of `TAPS`, on their grid. `color` is 0 to 1."""
-        batch, rows, columns = len(color), color.shape[1] // PATCH, color.shape[2] // PATCH
+        batch, height, width, _ = color.shape
+        rows, columns = height // PATCH, width // PATCH
         summary = self.param("summary", nn.initializers.zeros, (WIDTH,))  # The class token, with its position.
         stored = self.param("positions", nn.initializers.zeros, (TRAINED_SIDE, TRAINED_SIDE, WIDTH))
         positions = jnp.einsum("ri,ijc,kj->rkc", cubic_weights(rows), stored, cubic_weights(columns))
 
-        pixels = ((color - _IMAGENET_MEAN) / _IMAGENET_DEVIATION).astype(summary.dtype)
+        pixels = standardise_color(color).astype(summary.dtype)
         patches = pixels.reshape(batch, rows, PATCH, columns, 3 * PATCH).swapaxes(2, 3)
         x = nn.Dense(WIDTH, name="patches")(patches.reshape(batch, rows * columns, -1))
         x += positions.reshape(-1, WIDTH).astype(x.dtype)
         x = jnp.concatenate([jnp.broadcast_to(summary, (batch, 1, WIDTH)), x], 1)
 
-        norm, taps = nn.LayerNorm(name="norm"), []
+        norm = nn.LayerNorm(name="norm")
+        taps = []
         for layer in range(1, LAYERS + 1):
             x = Block(name=f"block{layer}")(x)
             if layer in TAPS:

@@ -1,16 +1,51 @@
 """Building blocks. Resolution changes by reshapes and matrix products, which are quick on every back end."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
 
 import flax.linen as nn
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from sphere_normals.compiling import stored
 
 type Features = Float[Array, "b h w c"]
 type Map = Float[Array, "b h w"]
+type Params = dict[str, Any]  # Flax's variables: for each collection, arrays in dictionaries nested by layer.
+
 SMALL = nn.initializers.variance_scaling(0.02, "fan_in", "normal")  # For layers that should start near zero.
+LEAST_CONVOLVED_WIDTH = 32  # Narrower convolutions are slow on a CPU.
+MOST_UNNORMALISED_WIDTH = 64  # Wider blocks normalise each position by itself, which keeps long runs stable.
+ATTENTION_HEADS = 4
+OVERVIEW_BLOCKS = 2
+IMAGENET_MEAN = (0.485, 0.456, 0.406)  # VGG and DINOv2 were trained on colours standardised with these.
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+
+
+class _Numbers(Protocol):
+    """An array of JAX's, or a tensor of the PyTorch twin's."""
+
+    def __mul__(self, other: float, /) -> Self: ...
+
+    def __add__(self, other: float, /) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Affine:
+    """A fixed gain and offset, at an input or an output of the network."""
+
+    gain: float
+    offset: float
+
+    def __call__[Numbers: _Numbers](self, x: Numbers) -> Numbers:
+        return x * self.gain + self.offset
+
+
+def standardise_color(color: Float[Array, "b h w 3"]) -> Float[Array, "b h w 3"]:
+    """From 0 to 1, to what a network that was trained on ImageNet expects."""
+    return (color - np.array(IMAGENET_MEAN, np.float32)) / np.array(IMAGENET_DEVIATION, np.float32)
 
 
 def space_to_depth(x: Features) -> Float[Array, "b h/2 w/2 4*c"]:
@@ -49,15 +84,17 @@ class Up(nn.Module):
 
 
 class Residual(nn.Module):
-    """Two 3x3 convolutions. Wide blocks normalise each position by itself, which keeps long runs stable."""
+    """Two 3x3 convolutions, added to their input."""
 
-    light: bool = False  # The second is 1x1, and under 32 channels, where convolutions are slow, the first too.
+    light: bool = False  # The second is 1x1, and in a narrow block the first too.
 
     @nn.compact
     def __call__(self, x: Features) -> Features:
         width = x.shape[-1]
-        first = nn.Dense(width, name="first") if self.light and width < 32 else nn.Conv(width, (3, 3), name="first")
-        hidden = nn.relu(first(nn.RMSNorm(use_scale=False, name="norm")(x) if width > 64 else x))
+        is_pointwise = self.light and width < LEAST_CONVOLVED_WIDTH
+        first = nn.Dense(width, name="first") if is_pointwise else nn.Conv(width, (3, 3), name="first")
+        normed = nn.RMSNorm(use_scale=False, name="norm")(x) if width > MOST_UNNORMALISED_WIDTH else x
+        hidden = nn.relu(first(normed))
         if self.light:
             return x + nn.Dense(width, kernel_init=SMALL, name="second")(hidden)
         return x + nn.Conv(width, (3, 3), kernel_init=SMALL, name="second")(hidden)
@@ -69,7 +106,9 @@ class Context(nn.Module):
     @nn.compact
     def __call__(self, x: Features) -> Features:
         tokens = nn.LayerNorm(name="norm")(x).reshape(len(x), -1, x.shape[-1])
-        attention = nn.MultiHeadDotProductAttention(4, use_bias=False, out_kernel_init=SMALL, name="attention")
+        attention = nn.MultiHeadDotProductAttention(
+            ATTENTION_HEADS, use_bias=False, out_kernel_init=SMALL, name="attention"
+        )
         return x + attention(tokens).reshape(x.shape)
 
 
@@ -82,7 +121,7 @@ class Overview(nn.Module):
     def __call__(self, x: Features) -> Features:
         _, height, width, channels = x.shape
         coarse = Down(self.width, name="down")(jnp.pad(x, ((0, 0), (0, height % 2), (0, width % 2), (0, 0))))
-        for block in range(2):
+        for block in range(OVERVIEW_BLOCKS):
             coarse = Context(name=f"context{block}")(Residual(name=f"block{block}")(coarse))
         change = nn.Dense(4 * channels, kernel_init=nn.initializers.zeros, name="up")(coarse)
         return x + depth_to_space(change)[:, :height, :width]
@@ -94,9 +133,8 @@ class MutualFusion(nn.Module):
     @nn.compact
     def __call__(self, normal: Features, depth: Features) -> tuple[Features, Features]:
         def transform(x: Features, guide: Features, name: str) -> Features:
-            scale, shift = (
-                nn.Dense(x.shape[-1], kernel_init=SMALL, name=f"{name}_{part}")(guide) for part in ("scale", "shift")
-            )
+            scale = nn.Dense(x.shape[-1], kernel_init=SMALL, name=f"{name}_scale")(guide)
+            shift = nn.Dense(x.shape[-1], kernel_init=SMALL, name=f"{name}_shift")(guide)
             return x * (1 + nn.soft_sign(scale)) + shift
 
         return transform(normal, depth, "normal"), transform(depth, normal, "depth")

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -17,8 +17,8 @@ from sphere_normals.geometry.sphere import face_camera
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.geometry.wide import TamedCamera, true_normals
 from sphere_normals.models.config import NetworkConfig
-from sphere_normals.models.layers import Map
-from sphere_normals.models.rgbd import RGBDNetwork
+from sphere_normals.models.layers import Map, Params
+from sphere_normals.models.rgbd import Estimate, RGBDNetwork
 from sphere_normals.models.upsample import Coarse, Surfels, upsample
 
 _FACTORS = (1, 2, 3, 4, 6, 8, 12, 16)  # From the depth map to the working grid.
@@ -68,7 +68,7 @@ def _resized(channel: Map, height: int, width: int) -> Map:
 
 
 def _on_working_grid(
-    params: Any, config: NetworkConfig, color: Vec3, inverse_depth: Map, camera: Camera
+    params: Params, config: NetworkConfig, color: Vec3, inverse_depth: Map, camera: Camera
 ) -> tuple[Surfels, Float[Array, "b"]]:
     """The network on maps of any size, and its doubtful share."""
     padded_depth = pad_to_multiple(inverse_depth, config.stride)
@@ -76,11 +76,11 @@ def _on_working_grid(
     padded_camera = replace(camera, width=padded_depth.shape[2], height=padded_depth.shape[1])
     has_lens = camera.distortion is not None
     seen_by = TamedCamera.of(padded_camera) if has_lens else padded_camera
-    estimate: Any = RGBDNetwork(config).apply(params, padded_color.stack(), padded_depth, seen_by)
+    estimate = cast(Estimate, RGBDNetwork(config).apply(params, padded_color.stack(), padded_depth, seen_by))
     surfels = Surfels(
         true_normals(estimate.normals, padded_camera) if has_lens else estimate.normals,
         invert(estimate.depth),
-        estimate.expected_error,
+        estimate.expected_error_rad,
         estimate.confidence,
         estimate.relative_depth_error,
     )
@@ -98,19 +98,19 @@ def _outputs(fine: Surfels, sensor_depth: Map) -> _Outputs:
         normals=fine.normal.stack(),
         depth=depth,
         confidence=jnp.where(sensed > 0, jnp.minimum(fine.confidence, agreement), 0),
-        expected_error_deg=jnp.where(is_out_of_range, _UNKNOWN_DEG, jnp.degrees(fine.expected_error)),
+        expected_error_deg=jnp.where(is_out_of_range, _UNKNOWN_DEG, jnp.degrees(fine.expected_error_rad)),
         measured=sensed > 0,
         expected_depth_error=fine.relative_depth_error * jnp.where((depth > 0) & ~is_out_of_range, depth, jnp.inf),
     )
 
 
 def predict(
-    params: Any,
+    params: Params,
     config: NetworkConfig,
     color: UInt8[Array, "b H W 3"] | Float[Array, "b H W 3"] | None,
     depth: Float[Array, "b h w"],
     camera: Camera,
-) -> Prediction:
+) -> Prediction[Array]:
     """`color` is 0 to 255. `camera` has the batch axis and the output's size.
 
     Depth is 0 in holes, -inf where it is too near to measure, and +inf where it is too far.

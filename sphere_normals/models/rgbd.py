@@ -1,6 +1,6 @@
 """The RGB-D network: two encoders, CGSA between them, and two decoders that guide each other."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -15,19 +15,24 @@ from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.config import NetworkConfig
 from sphere_normals.models.cues import Cues, color_cues, depth_cues
 from sphere_normals.models.dinov2 import PATCH, TAPS, WIDTH, DINOv2
-from sphere_normals.models.heads import DepthHead, Maps, NormalHead
-from sphere_normals.models.layers import Context, Down, Features, Map, MutualFusion, Overview, Residual, Up
+from sphere_normals.models.heads import DepthHead, NormalHead, ToMaps
+from sphere_normals.models.layers import Affine, Context, Down, Features, Map, MutualFusion, Overview, Residual, Up
 from sphere_normals.models.semantics import SemanticDecoder, Semantics, backbone_picture, resize_features
 
-_FIRST_CGSA_LEVEL = 2  # Stride 8: the search is quadratic in positions.
-_TRUSTED_CELL = 0.8  # A cell whose pixels have this mean confidence is trusted outright.
+LIGHT_COLOR_LEVELS = 2  # The finest levels have the most positions, so the colour encoder's blocks are light there.
+FIRST_CGSA_LEVEL = 2  # Stride 8: the search is quadratic in positions.
+TRUSTED_CELL = 0.8  # A cell whose pixels have this mean confidence is trusted outright.
+PLACE_GAIN = 30  # Of the ray in CGSA's keys. Among patches that look alike, the nearer is likelier the same surface.
+CONFIDENCE_WIDTH = 8
+CONFIDENCE_LOGIT = Affine(2, 2)  # At first, measurements are mostly trusted.
+CONFIDENCE_STRETCH = Affine(1.2, -0.1)  # A sigmoid alone never reaches 1, which CGSA takes for trust.
 
 
 class Estimate(NamedTuple):
     normals: Vec3
     direct_normals: Vec3
     depth: Map  # 0 if the frame has no measurement at all, since its scale is then unknown.
-    expected_error: Map  # Radians.
+    expected_error_rad: Map
     confidence_logit: Map
     confidence: Map
     doubtful_share: Float[Array, "b"]  # Of the positions at CGSA's finest scale.
@@ -35,9 +40,18 @@ class Estimate(NamedTuple):
     color_normals: Vec3 | None  # From colour alone, at stride 2, if there is a backbone.
 
 
+class Confidence(NamedTuple):
+    logit: Map
+    trust: Map  # 0 to 1, and 0 in holes.
+
+
+def stride_at(level: int) -> int:
+    return 2 ** (level + 1)
+
+
 def pool_confidence(confidence: Map, stride: int) -> Map:
     """Ĉ. A plain mean would put nearly every cell just under 1, and so in doubt."""
-    return jnp.minimum(mean_pool(confidence, stride) / _TRUSTED_CELL, 1)
+    return jnp.minimum(mean_pool(confidence, stride) / TRUSTED_CELL, 1)
 
 
 class ColorEncoder(nn.Module):
@@ -47,7 +61,8 @@ class ColorEncoder(nn.Module):
     def __call__(self, x: Features) -> list[Features]:
         levels = []
         for level, width in enumerate(self.widths):
-            x = Residual(light=level < 2, name=f"block{level}")(Down(width, folded=level == 0, name=f"down{level}")(x))
+            x = Down(width, folded=level == 0, name=f"down{level}")(x)
+            x = Residual(light=level < LIGHT_COLOR_LEVELS, name=f"block{level}")(x)
             levels.append(x)
         return levels
 
@@ -57,18 +72,26 @@ class DepthEncoder(nn.Module):
 
     config: NetworkConfig
 
-    def _confidence(self, levels: list[Features], measured: Map) -> tuple[Map, Map]:
+    def _confidence(self, levels: list[Features], measured: Map) -> Confidence:
         if not self.config.confidence:
-            return jnp.zeros_like(measured), measured
-        hidden = nn.Dense(8, name="confidence_fine")(levels[0]) + Up(8, name="confidence_coarse")(levels[1])
-        logit = 2 + 2 * Maps(1, name="confidence")(nn.relu(hidden))[0]
-        # A sigmoid alone never reaches 1, which CGSA takes for trust.
-        return logit, measured * jnp.clip(1.2 * nn.sigmoid(logit) - 0.1, 0, 1)
+            return Confidence(jnp.zeros_like(measured), measured)
+        hidden = nn.Dense(CONFIDENCE_WIDTH, name="confidence_fine")(levels[0])
+        hidden += Up(CONFIDENCE_WIDTH, name="confidence_coarse")(levels[1])
+        logit = CONFIDENCE_LOGIT(ToMaps(1, name="confidence")(nn.relu(hidden))[0])
+        return Confidence(logit, measured * jnp.clip(CONFIDENCE_STRETCH(nn.sigmoid(logit)), 0, 1))
+
+    def _repair(self, level: int, x: Features, looks: Features, ray: Vec3, trust: Map) -> Features:
+        """As much of CGSA's change to `x` as a learned matrix takes."""
+        stride = stride_at(level)
+        place = stack_last([mean_pool(ray.x, stride), mean_pool(ray.y, stride)])
+        keys = jnp.concatenate([nn.standardize(looks), PLACE_GAIN * place], -1)
+        repaired = cgsa(keys, x, pool_confidence(trust, stride)[..., None])
+        return nn.Dense(x.shape[-1], use_bias=False, name=f"repair{level}")(repaired - x)
 
     @nn.compact
     def __call__(
         self, cues: Cues, colors: list[Features], semantics: Semantics | None
-    ) -> tuple[list[Features], Map, Map]:
+    ) -> tuple[list[Features], Confidence]:
         levels: list[Features] = []
         for level, (width, color) in enumerate(zip(self.config.widths, colors, strict=True)):
             x = nn.Dense(width, name=f"color{level}")(color)
@@ -77,22 +100,17 @@ class DepthEncoder(nn.Module):
             if level < len(cues.features):
                 x += nn.Dense(width, name=f"cues{level}")(cues.features[level])
             if semantics:
-                x += nn.Dense(width, kernel_init=nn.initializers.zeros, name=f"semantics{level}")(
-                    semantics.levels[level]
-                )
-            if level == _FIRST_CGSA_LEVEL:
-                logit, confidence = self._confidence(levels, cues.measured)
-            if level >= _FIRST_CGSA_LEVEL and self.config.cgsa:
-                # Among patches that look alike the nearer is likelier to lie on the same surface.
-                place = stack_last([mean_pool(part, 2 << level) for part in cues.rays.direction.parts[:2]])
+                project = nn.Dense(width, kernel_init=nn.initializers.zeros, name=f"semantics{level}")
+                x += project(semantics.levels[level])
+            if level == FIRST_CGSA_LEVEL:
+                confidence = self._confidence(levels, cues.measured)
+            if level >= FIRST_CGSA_LEVEL and self.config.cgsa:
                 looks = resize_features(semantics.keys, x) if semantics else color
-                keys = jnp.concatenate([nn.standardize(looks), 30 * place], -1)
-                repaired = cgsa(keys, x, pool_confidence(confidence, 2 << level)[..., None])
-                x += nn.Dense(width, use_bias=False, name=f"repair{level}")(repaired - x)
+                x += self._repair(level, x, looks, cues.rays.direction, confidence.trust)
             for block in range(self.config.blocks[level]):
                 x = Residual(name=f"block{level}_{block}")(x)
             levels.append(x)
-        return levels, logit, confidence
+        return levels, confidence
 
 
 class Decoders(nn.Module):
@@ -129,13 +147,14 @@ class RGBDNetwork(nn.Module):
 
         DINOv2's parameters are the collection "backbone", which is never trained and never stored with ours.
         """
-        config, cues = self.config, depth_cues(inverse_depth, camera)
+        config = self.config
+        cues = depth_cues(inverse_depth, camera)
         cues = cues._replace(features=[features.astype(self.dtype) for features in cues.features])
         colors = ColorEncoder(config.color_widths, name="color_encoder")(color_cues(color).astype(self.dtype))
         semantics = None
         if config.has_backbone:
             semantics = SemanticDecoder(config.semantic_widths, name="semantics")(self._taps(color), colors, camera)
-        levels, logit, confidence = DepthEncoder(config, name="depth_encoder")(cues, colors, semantics)
+        levels, confidence = DepthEncoder(config, name="depth_encoder")(cues, colors, semantics)
         normal_features, depth_features = Decoders(config, name="decoders")(levels)
         normals = NormalHead(config.head, config.refine, name="normal_head")(normal_features, colors[0], cues)
         depths = DepthHead(config.depth_error, name="depth_head")(depth_features, cues, normals)
@@ -143,11 +162,11 @@ class RGBDNetwork(nn.Module):
             normals=normals.final,
             direct_normals=normals.direct,
             depth=cues.scale * jnp.exp(depths.log_depth),
-            expected_error=normals.expected_error,
-            confidence_logit=logit,
-            confidence=confidence,
-            doubtful_share=(pool_confidence(confidence, 2 << _FIRST_CGSA_LEVEL) < 1).mean((1, 2)),
-            relative_depth_error=depths.expected_error,
+            expected_error_rad=normals.expected_error_rad,
+            confidence_logit=confidence.logit,
+            confidence=confidence.trust,
+            doubtful_share=(pool_confidence(confidence.trust, stride_at(FIRST_CGSA_LEVEL)) < 1).mean((1, 2)),
+            relative_depth_error=depths.relative_error,
             color_normals=semantics.normals if semantics else None,
         )
 
@@ -156,5 +175,4 @@ class RGBDNetwork(nn.Module):
         if self.is_initializing():  # Only their shape is needed.
             batch, height, width, _ = picture.shape
             return [jnp.zeros((batch, height // PATCH, width // PATCH, WIDTH), self.dtype)] * len(TAPS)
-        taps: Any = DINOv2(parent=None).apply({"params": self.variables["backbone"]}, picture)
-        return taps
+        return cast(list[Features], DINOv2(parent=None).apply({"params": self.variables["backbone"]}, picture))

@@ -10,12 +10,13 @@ from jaxtyping import Array, Float
 from sphere_normals.compiling import stack_last
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.vector import Vec3
+from sphere_normals.models.cues import RAY_GAIN
 from sphere_normals.models.dinov2 import PATCH
-from sphere_normals.models.heads import Maps, normal_about_ray
+from sphere_normals.models.heads import ToMaps, normal_about_ray
 from sphere_normals.models.layers import Context, Features, Residual, Up
 
 TOKEN_PITCH = 10  # Pixels of the working grid to a token: 768 tokens at 320x240, which two cores can afford.
-_KEY_GROUP = 4  # Channels that are summed into one of CGSA's keys. Distances hardly change, and cost a quarter.
+KEY_GROUP = 4  # Channels that are summed into one of CGSA's keys. Distances hardly change, and cost a quarter.
 
 
 class Semantics(NamedTuple):
@@ -28,9 +29,15 @@ def resize_features(x: Features, like: Features) -> Features:
     return jax.image.resize(x, (*like.shape[:3], x.shape[-1]), "linear", precision=None)
 
 
+def backbone_side(side: int) -> int:
+    """For a side of the working grid, that of the picture which the backbone reads."""
+    return PATCH * max(round(side / TOKEN_PITCH), 1)
+
+
 def backbone_picture(color: Float[Array, "b h w 3"]) -> Float[Array, "b 14*rows 14*columns 3"]:
     """A picture on the working grid, at the size at which the backbone reads it."""
-    size = (len(color), *(PATCH * max(round(side / TOKEN_PITCH), 1) for side in color.shape[1:3]))
+    batch, height, width, _ = color.shape
+    size = (batch, backbone_side(height), backbone_side(width))
     return Vec3.of(color).map(lambda channel: jax.image.resize(channel, size, "linear", precision=None)).stack()
 
 
@@ -45,7 +52,7 @@ class SemanticDecoder(nn.Module):
         ray = camera.resized(columns, rows).rays().direction
         tokens = jnp.concatenate(taps, -1)
         x = nn.Dense(self.widths[3], name="tokens")(tokens)
-        x += nn.Dense(self.widths[3], name="rays")(stack_last([2 * ray.x, 2 * ray.y]).astype(x.dtype))
+        x += nn.Dense(self.widths[3], name="rays")(stack_last([RAY_GAIN * ray.x, RAY_GAIN * ray.y]).astype(x.dtype))
         x = Residual(name="first")(x)
         x = Residual(name="second")(Context(name="context")(x))
 
@@ -59,6 +66,6 @@ class SemanticDecoder(nn.Module):
             x = Up(self.widths[level - 1], name=f"up{level - 1}")(x)
 
         half_ray = camera.resized(camera.width // 2, camera.height // 2).rays().direction
-        azimuth, elevation = Maps(2, name="normals")(levels[0])
-        keys = taps[-1].reshape(batch, rows, columns, _KEY_GROUP, -1).sum(3)
+        azimuth, elevation = ToMaps(2, name="normals")(levels[0])
+        keys = taps[-1].reshape(batch, rows, columns, KEY_GROUP, -1).sum(3)
         return Semantics([x, *levels], keys, normal_about_ray(azimuth, elevation, half_ray))

@@ -10,10 +10,10 @@ from jaxtyping import Array, Float
 
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.config import ColorNetworkConfig
-from sphere_normals.models.layers import SMALL, Features
+from sphere_normals.models.layers import SMALL, Features, standardise_color
 
-CLASS_COUNT = 40
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+CLASS_COUNT = 40  # NYUv2's.
+_STAGES = 5
 _HE = nn.initializers.he_normal()
 
 type Switches = Float[Array, "b h/2 2 w/2 2 c"]  # 1 at the first maximum of each cell.
@@ -66,10 +66,10 @@ class Trunk(nn.Module):
 
     @nn.compact
     def __call__(self, color: Float[Array, "b h w 3"]) -> Stages:
-        x = ((color - jnp.array(_IMAGENET_MEAN)) / jnp.array(_IMAGENET_DEVIATION)).astype(self.dtype)
+        x = standardise_color(color).astype(self.dtype)
         stages = Stages([], [])
         for level, (width, count) in enumerate(zip(self.config.widths, self.config.convolutions, strict=True)):
-            dilation = 2 if self.dilated and level == 4 else 1
+            dilation = 2 if self.dilated and level == _STAGES - 1 else 1
             if level and dilation == 1:
                 x, switches = max_pool(x)
                 stages.switches.append(switches)
@@ -88,11 +88,14 @@ class UNet(nn.Module):
     def __call__(self, color: Float[Array, "b h w 3"]) -> Vec3:
         features, switches = Trunk(self.config, self.dtype, name="trunk")(color)
         x = features[-1]
-        for level in reversed(range(5)):
-            if level < 4:
+        for level in reversed(range(_STAGES)):
+            if level < _STAGES - 1:
                 x = jnp.concatenate([unpool(x, switches[level]), features[level]], -1)
-            widths = (self.config.widths[max(level - 1, 0)],) * max(self.config.convolutions[level] - (level == 0), 1)
-            x = Stage(widths, self.config.normalise, name=f"decoder{level}")(x)
+            width = self.config.widths[max(level - 1, 0)]  # That of the stage whose switches come next.
+            count = self.config.convolutions[level]
+            if level == 0:  # The layer that gives the normal is this stage's last.
+                count = max(count - 1, 1)
+            x = Stage((width,) * count, self.config.normalise, name=f"decoder{level}")(x)
         vector = nn.Conv(3, (3, 3), kernel_init=SMALL, name="normal")(x)
         return (Vec3.of(vector) - Vec3.of((0, 0, 1))).unit()
 
@@ -123,7 +126,8 @@ class HED(nn.Module):
         features = Trunk(self.config, self.dtype, name="trunk")(color).features
         scores = [nn.Dense(1, kernel_init=nn.initializers.zeros, name=f"side{i}")(x) for i, x in enumerate(features)]
         sides = jnp.concatenate([_enlarged(score, color) for score in scores], -1)
-        return jnp.concatenate([sides, nn.Dense(1, kernel_init=nn.initializers.constant(0.2), name="fuse")(sides)], -1)
+        fused = nn.Dense(1, kernel_init=nn.initializers.constant(1 / _STAGES), name="fuse")(sides)
+        return jnp.concatenate([sides, fused], -1)
 
 
 def color_network(config: ColorNetworkConfig, dtype: DTypeLike = jnp.float32) -> nn.Module:

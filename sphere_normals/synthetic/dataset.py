@@ -21,7 +21,7 @@ def sensor_kind(key: PRNGKeyArray, sensor: SensorKind | None) -> Array:
 
 
 @jax.jit(static_argnames=("config", "sensor"))
-def labelled_frame(key: PRNGKeyArray, config: RenderConfig, sensor: SensorKind | None = None) -> Example:
+def labelled_frame(key: PRNGKeyArray, config: RenderConfig, sensor: SensorKind | None = None) -> Example[Array]:
     """The colour image is left exactly on the labels' grid; training misaligns it afresh each time."""
     clean = render(key, config)
     traits_key, faults_key = jax.random.split(jax.random.fold_in(key, SENSOR))

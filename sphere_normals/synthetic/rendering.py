@@ -20,6 +20,6 @@ class Rendering(NamedTuple):
     phantom_depth: Float[Array, "h w"]  # Of what lies behind glass, or seems to lie behind a mirror. 0 elsewhere.
     camera: Camera
 
-    def seen_as(self, color: UInt8[Array, "h w 3"], depth: Float[Array, "h w"]) -> Example:
+    def seen_as(self, color: UInt8[Array, "h w 3"], depth: Float[Array, "h w"]) -> Example[Array]:
         """The example whose inputs are a real camera's images, and whose targets are this rendering."""
         return Example(color, depth, self.camera, self.depth, self.normals, self.labels, self.instances)

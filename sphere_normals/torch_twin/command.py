@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
-from typing import Literal
 
 import jax
 import tyro
@@ -18,6 +17,7 @@ from sphere_normals.data.targets import with_fitted_normals
 from sphere_normals.frames.example import Example
 from sphere_normals.inference.weights import BUNDLED, load_weights
 from sphere_normals.torch_twin.check import cross_check
+from sphere_normals.training.config import NormalLoss
 
 _DEMO = Path(str(resources.files("sphere_normals.cli") / "demo"))
 _WIDTH, _HEIGHT = 256, 192  # Multiples of every preset's stride, and small enough for gradients on a laptop.
@@ -45,7 +45,7 @@ def compare(
     weights: Path | None = None,
     backbone: Path | None = None,
     frame: int = 0,
-    normal_loss: Literal["tempered", "paper"] = "tempered",
+    normal_loss: NormalLoss = "tempered",
 ) -> None:
     """Prints how far the twin's outputs, loss and gradients lie from JAX's, on the middle 256x192 of one frame.
 
@@ -56,7 +56,8 @@ def compare(
         frame: The frame's number.
         normal_loss: Ours, or the CGSA paper's.
     """
-    loaded, frames = load_weights(weights or BUNDLED["fast"]), open_frames(data or _DEMO)
+    loaded = load_weights(weights or BUNDLED["fast"])
+    frames = open_frames(data or _DEMO)
     example = _middle(_with_targets(frames[frame % len(frames)]), loaded.config.working_pixels)
     batch = jax.tree.map(lambda image: image[None], example)
     for name, difference in cross_check(loaded, batch, normal_loss, backbone).items():

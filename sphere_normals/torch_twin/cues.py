@@ -6,6 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from sphere_normals.models import cues as original
 from sphere_normals.torch_twin import geometry as g
 from sphere_normals.torch_twin.geometry import DOWN, RIGHT, Map
 from sphere_normals.torch_twin.layers import Features, space_to_depth
@@ -25,54 +26,73 @@ def _features(*maps: Tensor) -> Features:
 
 
 def _squash(x: Tensor) -> Tensor:
-    return x * (1 + x * x / 9).rsqrt()
+    return x * (1 + x * x / original.SQUASH_BOUND**2).rsqrt()
 
 
-def _slope(inverse_depth: Map, axis: int, rays: g.Rays) -> Map:
-    ahead, pixel = g.shift(inverse_depth, 1, axis), rays.right[0] if axis == RIGHT else rays.down[1]
-    change = 2 * (inverse_depth - ahead) / (inverse_depth + ahead).clamp(min=1e-12)
-    return torch.where((ahead > 0) & (inverse_depth > 0), change / pixel, 0)
+def _slopes(inverse_depth: Map, rays: g.Rays) -> list[Map]:
+    slopes = []
+    for axis, pixel_angle in ((RIGHT, rays.right[0]), (DOWN, rays.down[1])):
+        ahead = g.shift(inverse_depth, 1, axis)
+        change = 2 * (inverse_depth - ahead) / (inverse_depth + ahead).clamp(min=1e-12)
+        slopes.append(torch.where((ahead > 0) & (inverse_depth > 0), change / pixel_angle, 0))
+    return slopes
 
 
 def _describe(fit: g.PlaneFit, inverse_depth: Map) -> list[Map]:
-    offset = torch.where(inverse_depth > 0, inverse_depth * g.invert(fit.inverse_depth) - 1, 0)
-    return [*(fit.normal * (8 * fit.support).clamp(max=2)), 2 * fit.support - 1, _squash(150 * offset)]
+    normal = fit.normal * (original.FIT_RAMP * fit.support).clamp(max=original.FIT_GAIN)
+    residual = torch.where(inverse_depth > 0, inverse_depth * g.invert(fit.inverse_depth) - 1, 0)
+    return [*normal, original.SUPPORT(fit.support), _squash(original.RESIDUAL_GAIN * residual)]
 
 
 def color_cues(color: Features) -> Features:
     red, green, blue = color.unbind(-1)
     grey = (red + green + blue) / 3
-    level = grey + 0.08
-    aheads = (g.shift(level, 1, axis) for axis in (RIGHT, DOWN))
-    steps = (_squash(torch.where(ahead > 0, 30 * (ahead - level) / (ahead + level), 0)) for ahead in aheads)
-    return _features(4 * grey - 2, 3 * (red - green) / level, 3 * (blue - green) / level, *steps)
+    level = grey + original.DARK_FLOOR
+    tints = [original.TINT_GAIN * (channel - green) / level for channel in (red, blue)]
+    steps = []
+    for axis in (RIGHT, DOWN):
+        ahead = g.shift(level, 1, axis)
+        steps.append(_squash(torch.where(ahead > 0, original.STEP_GAIN * (ahead - level) / (ahead + level), 0)))
+    return _features(original.BRIGHTNESS(grey), *tints, *steps)
+
+
+def _pixel_cues(inverse_depth: Map, measured: Map, rays: g.Rays) -> Features:
+    slopes = _slopes(inverse_depth, rays)
+    jumps = _squash(original.JUMP_GAIN * torch.hypot(*slopes))
+    return space_to_depth(_features(1 - measured, *map(_squash, slopes), jumps))
+
+
+def _wide_cues(inverse_depth: Map, log_depth: Map, rays: g.Rays) -> Features:
+    fit = g.fit_planes(inverse_depth, rays, original.WIDE_RADIUS)
+    fill_slopes = [_squash(slope / original.FILL_SLOPE_UNIT) for slope in _slopes((-log_depth).exp(), rays)]
+    return _features(*_describe(fit, inverse_depth), *fill_slopes, original.PIXEL_ANGLE(rays.right[0]))
 
 
 def depth_cues(inverse_depth: Map, matrix: Float[Tensor, "b 3 3"]) -> Cues:
     measured = (inverse_depth > 0).to(inverse_depth)
     scale = measured.sum((1, 2), keepdim=True) * g.invert(inverse_depth.sum((1, 2), keepdim=True))
+
     fine = inverse_depth * scale
     half = g.halve_inverse_depth(fine)
     quarter = g.halve_inverse_depth(half)
-    rays, half_rays, quarter_rays = (
-        g.pixel_rays(matrix, x.shape[1], x.shape[2], 2**i) for i, x in enumerate((fine, half, quarter))
-    )
-    fits = [g.fit_planes(fine, rays, 1), g.fit_planes(half, half_rays, 1), g.fit_planes(half, half_rays, 3)]
-    log_depth = g.fill_holes(-torch.where(fine > 0, fine, 1).log(), measured)
+    rays = g.pixel_rays(matrix, fine.shape[1:])
+    half_rays = g.pixel_rays(matrix, half.shape[1:], stride=2)
+    quarter_rays = g.pixel_rays(matrix, quarter.shape[1:], stride=4)
 
-    right, down = _slope(fine, RIGHT, rays), _slope(fine, DOWN, rays)
-    pixels = _features(1 - measured, _squash(right), _squash(down), _squash(0.05 * torch.hypot(right, down)))
+    fine_fit = g.fit_planes(fine, rays, original.SMALL_RADIUS)
+    small_fit = g.fit_planes(half, half_rays, original.SMALL_RADIUS)
+    wide_fit = g.fit_planes(half, half_rays, original.WIDE_RADIUS)
+    log_depth = g.fill_holes(-torch.where(fine > 0, fine, 1).log(), measured)
     half_log_depth = g.mean_pool(log_depth, 2)
-    cells = _features(
-        *_describe(fits[1], half),
-        *_describe(fits[2], half),
-        *(2 * half_rays.direction[:2]),
-        _squash(2 * half_log_depth),
+
+    half_cues = _features(
+        *_describe(small_fit, half),
+        *_describe(wide_fit, half),
+        *(original.RAY_GAIN * half_rays.direction[:2]),
+        _squash(original.LOG_DEPTH_GAIN * half_log_depth),
     )
-    filled = (-g.mean_pool(half_log_depth, 2)).exp()
-    wide = _features(
-        *_describe(g.fit_planes(quarter, quarter_rays, 3), quarter),
-        *(_squash(_slope(filled, axis, quarter_rays) / 2) for axis in (RIGHT, DOWN)),
-        100 * quarter_rays.right[0] - 1.5,
-    )
-    return Cues([torch.cat([space_to_depth(pixels), cells], -1), wide], fits, rays, measured, log_depth, scale)
+    features = [
+        torch.cat([_pixel_cues(fine, measured, rays), half_cues], -1),
+        _wide_cues(quarter, g.mean_pool(half_log_depth, 2), quarter_rays),
+    ]
+    return Cues(features, [fine_fit, small_fit, wide_fit], rays, measured, log_depth, scale)

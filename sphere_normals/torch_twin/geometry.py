@@ -9,10 +9,15 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
 
+from sphere_normals.geometry.filters import DOWN, RIGHT
+from sphere_normals.geometry.planes import LEAST_FACING, LEAST_SUPPORT, RIDGE
+from sphere_normals.geometry.pooling import BINOMIAL, JUMP, MEAN_TIE_BREAK, SLOPE_TIE_BREAK
+from sphere_normals.geometry.sphere import FACING_MARGIN
+from sphere_normals.geometry.vector import LEAST_SQUARED_LENGTH
+from sphere_normals.models.config import HeadForm
+
 type Map = Float[Tensor, "b h w"]
 type Vectors = Float[Tensor, "3 b h w"]
-DOWN, RIGHT = -2, -1
-_SAME_SURFACE = 0.04
 
 
 def dot(a: Vectors, b: Vectors) -> Map:
@@ -25,7 +30,7 @@ def cross(a: Vectors, b: Vectors) -> Vectors:
 
 
 def length(a: Vectors) -> Map:
-    return dot(a, a).clamp(min=1e-24).sqrt()
+    return dot(a, a).clamp(min=LEAST_SQUARED_LENGTH).sqrt()
 
 
 def unit(a: Vectors) -> Vectors:
@@ -46,43 +51,55 @@ class Rays(NamedTuple):
     down: Vectors
 
 
-def pixel_rays(matrix: Float[Tensor, "b 3 3"], height: int, width: int, stride: int = 1) -> Rays:
-    """Of the grid that is pooled by `stride`, on which the size is given."""
+def pixel_rays(matrix: Float[Tensor, "b 3 3"], shape: Sequence[int], stride: int = 1) -> Rays:
+    """Of the grid that is pooled by `stride`, whose rows and columns are `shape`."""
     (fx, skew, cx), (_, fy, cy), _ = (row.unbind() for row in matrix.permute(1, 2, 0)[..., None, None])
-    row, column = ((torch.arange(side).to(matrix) + 0.5) * stride - 0.5 for side in (height, width))
+    row, column = ((torch.arange(side).to(matrix) + 0.5) * stride - 0.5 for side in shape)
     y = (row[:, None] - cy) / fy
-    x, zero = (column - cx - skew * y) / fx, torch.zeros_like(fx)
-    steps = torch.stack([1 / fx, zero, zero]), torch.stack([-skew / (fx * fy), 1 / fy, zero])
-    return Rays(torch.stack([x, y.expand_as(x), torch.ones_like(x)]), stride * steps[0], stride * steps[1])
+    x = (column - cx - skew * y) / fx
+    zero = torch.zeros_like(fx)
+    return Rays(
+        direction=torch.stack([x, y.expand_as(x), torch.ones_like(x)]),
+        right=stride * torch.stack([1 / fx, zero, zero]),
+        down=stride * torch.stack([-skew / (fx * fy), 1 / fy, zero]),
+    )
 
 
-def resized_rays(matrix: Float[Tensor, "b 3 3"], size: Sequence[int], height: int, width: int) -> Vectors:
-    """The directions on another grid over the same view. `size` is the height and width that `matrix` holds for."""
-    down, across = height / size[0], width / size[1]
+def resized_rays(matrix: Float[Tensor, "b 3 3"], shape: Sequence[int], new_shape: Sequence[int]) -> Vectors:
+    """The directions on another grid over the same view. `matrix` holds for `shape`."""
+    down, across = (new / old for new, old in zip(new_shape, shape, strict=True))
     zoom = matrix.new_tensor([(across, 0, (across - 1) / 2), (0, down, (down - 1) / 2), (0, 0, 1)])
-    return pixel_rays(zoom @ matrix, height, width).direction
+    return pixel_rays(zoom @ matrix, new_shape).direction
 
 
-def chart(head: str, ray: Vectors) -> tuple[Vectors, Vectors, Vectors]:
+def slopes_from_normal(normal: Vectors, rays: Rays) -> dict[int, Map]:
+    """By the axis."""
+    facing = (-dot(normal, rays.direction)).clamp(min=LEAST_FACING)
+    return {RIGHT: dot(normal, rays.right) / facing, DOWN: dot(normal, rays.down) / facing}
+
+
+def chart(head: HeadForm, ray: Vectors) -> tuple[Vectors, Vectors, Vectors]:
     """The axes in which a head's two angles are measured."""
     if head == "fixed-angles":
         right, forward, up = ray.new_tensor([(1, 0, 0), (0, 0, 1), (0, -1, 0)])[..., None, None, None]
         return right, forward, up
-    back, right = -unit(ray), unit(torch.stack([ray[2], torch.zeros_like(ray[1]), -ray[0]]))
+    back = -unit(ray)
+    right = unit(torch.stack([ray[2], torch.zeros_like(ray[1]), -ray[0]]))
     return back, right, cross(back, right)
 
 
 def face_camera(normal: Vectors, ray: Vectors) -> Vectors:
     normal, back = unit(normal), -unit(ray)
-    return unit(normal + back * (0.01 - dot(normal, back)).relu())
+    return unit(normal + back * (FACING_MARGIN - dot(normal, back)).relu())
 
 
 def shift(image: Tensor, steps: int, axis: int) -> Tensor:
     return functional.pad(image, (-steps, steps) if axis == RIGHT else (0, 0, -steps, steps))
 
 
-def correlate(image: Tensor, taps: list[float], axis: int) -> Tensor:
-    radius, size = len(taps) // 2, image.shape[axis]
+def correlate(image: Tensor, taps: Sequence[float], axis: int) -> Tensor:
+    radius = len(taps) // 2
+    size = image.shape[axis]
     padded = functional.pad(image, (radius, radius) if axis == RIGHT else (0, 0, radius, radius))
     total = padded.narrow(axis, 0, size) * taps[0]
     for start, tap in enumerate(taps[1:], 1):
@@ -101,24 +118,26 @@ def mean_pool(image: Tensor, factor: int) -> Tensor:
 def halve_inverse_depth(inverse_depth: Map) -> Map:
     cells = functional.pixel_unshuffle(inverse_depth[:, None], 2).transpose(0, 1)
     mean = cells.sum(0) / (cells > 0).sum(0).clamp(min=1)
-    gaps = torch.where(cells > 0, (cells - mean * 1.000123).abs(), math.inf)
+    gaps = torch.where(cells > 0, (cells - mean * MEAN_TIE_BREAK).abs(), math.inf)
     typical = cells.gather(0, gaps.min(0, keepdim=True).indices)
-    weights = (2 - 2 * (cells / typical.clamp(min=1e-12) - 1).abs() / _SAME_SURFACE).clamp(0, 1)
+    weights = (2 - 2 * (cells / typical.clamp(min=1e-12) - 1).abs() / JUMP).clamp(0, 1)
     count = weights.sum(0).clamp(min=1)
     centred = pooled = (weights * cells).sum(0) / count
     for axis, places in ((RIGHT, (-1, 1, -1, 1)), (DOWN, (-1, -1, 1, 1))):
-        ahead, behind = shift(pooled, 1, axis) - pooled, pooled - shift(pooled, -1, axis)
-        slope = torch.where(1.0123 * ahead.abs() < behind.abs(), ahead, behind)
+        ahead = shift(pooled, 1, axis) - pooled
+        behind = pooled - shift(pooled, -1, axis)
+        slope = torch.where(SLOPE_TIE_BREAK * ahead.abs() < behind.abs(), ahead, behind)
         offset = (weights * cells.new_tensor(places)[:, None, None, None] / 4).sum(0)
-        centred = centred - slope * (slope.abs() < _SAME_SURFACE * pooled) * offset / count
+        centred = centred - slope * (slope.abs() < JUMP * pooled) * offset / count
     return centred
 
 
 def fill_holes(value: Map, weight: Map) -> Map:
     def smooth(image: Tensor) -> Tensor:
-        return correlate(correlate(image, [0.25, 0.5, 0.25], RIGHT), [0.25, 0.5, 0.25], DOWN)
+        return correlate(correlate(image, BINOMIAL, RIGHT), BINOMIAL, DOWN)
 
-    (height, width), coarse_weight = value.shape[-2:], mean_pool(weight, 2)
+    height, width = value.shape[-2:]
+    coarse_weight = mean_pool(weight, 2)
     coarse = mean_pool(value * weight, 2) / coarse_weight.clamp(min=1e-9)
     if max(height, width) > 2:
         coarse = fill_holes(coarse, (4 * coarse_weight).clamp(max=1))
@@ -141,10 +160,18 @@ def fit_planes(inverse_depth: Map, rays: Rays, radius: int) -> PlaneFit:
         return [correlate(rows[total - v], taps[v], DOWN) for total in range(order + 1) for v in range(total + 1)]
 
     support, *sums = moments((inverse_depth > 0).to(inverse_depth), 2)
-    u, v, uu, uv, vv, q, qu, qv = (total / support.clamp(min=1e-6) for total in (*sums, *moments(inverse_depth, 1)))
-    uu, uv, vv, qu, qv = uu - u * u + 1e-3, uv - u * v, vv - v * v + 1e-3, qu - q * u, qv - q * v
+    count = support.clamp(min=LEAST_SUPPORT)
+    u, v, uu, uv, vv = (total / count for total in sums)
+    q, qu, qv = (total / count for total in moments(inverse_depth, 1))
+
+    uu = uu - u * u + RIDGE
+    vv = vv - v * v + RIDGE
+    uv = uv - u * v
+    qu = qu - q * u
+    qv = qv - q * v
     determinant = uu * vv - uv * uv
-    right, down = (qu * vv - qv * uv) / determinant, (qv * uu - qu * uv) / determinant
+    right = (qu * vv - qv * uv) / determinant
+    down = (qv * uu - qu * uv) / determinant
     depth = invert(torch.maximum(q - right * u - down * v, q / 2))
     normal = cross(rays.down - rays.direction * (down * depth), rays.right - rays.direction * (right * depth))
     return PlaneFit(unit(normal), q, support)
@@ -152,7 +179,8 @@ def fit_planes(inverse_depth: Map, rays: Rays, radius: int) -> PlaneFit:
 
 def _sweeps(values: Tensor, gate: Tensor) -> tuple[Tensor, Tensor]:
     """Along the first axis, the gated sums up to each line and from each line on."""
-    onward, backward, gates = values.clone(), values.clone(), gate.unbind()
+    onward, backward = values.clone(), values.clone()
+    gates = gate.unbind()
     first, second = onward.unbind(), backward.unbind()
     for line in range(1, len(gates)):
         first[line].addcmul_(first[line - 1], gates[line - 1])

@@ -5,8 +5,16 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sphere_normals.models.layers import (
+    ATTENTION_HEADS,
+    LEAST_CONVOLVED_WIDTH,
+    MOST_UNNORMALISED_WIDTH,
+    OVERVIEW_BLOCKS,
+)
+
 type Features = Float[Tensor, "b h w c"]
 _QUERIES = 1024  # In a block of CGSA's distances.
+_NORM_EPSILON = 1e-6  # Flax's default, which is not PyTorch's.
 
 
 def space_to_depth(x: Features) -> Features:
@@ -46,7 +54,7 @@ class Up(nn.Module):
         return depth_to_space(self.project(x))
 
 
-class Maps(nn.Module):
+class ToMaps(nn.Module):
     def __init__(self, width: int, count: int) -> None:
         super().__init__()
         self.project = nn.Linear(width, 4 * count)
@@ -60,8 +68,9 @@ class Maps(nn.Module):
 class Residual(nn.Module):
     def __init__(self, width: int, light: bool = False) -> None:
         super().__init__()
-        self.norm = nn.RMSNorm(width, 1e-6, elementwise_affine=False) if width > 64 else nn.Identity()
-        self.first = nn.Linear(width, width) if light and width < 32 else Conv(width)
+        is_wide = width > MOST_UNNORMALISED_WIDTH
+        self.norm = nn.RMSNorm(width, _NORM_EPSILON, elementwise_affine=False) if is_wide else nn.Identity()
+        self.first = nn.Linear(width, width) if light and width < LEAST_CONVOLVED_WIDTH else Conv(width)
         self.second = nn.Linear(width, width) if light else Conv(width)
 
     def forward(self, x: Features) -> Features:
@@ -71,33 +80,34 @@ class Residual(nn.Module):
 class Context(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(width, 1e-6)
+        self.norm = nn.LayerNorm(width, _NORM_EPSILON)
         self.attention = nn.ModuleDict(
             {name: nn.Linear(width, width, bias=False) for name in ("query", "key", "value", "out")}
         )
 
     def forward(self, x: Features) -> Features:
         tokens = self.norm(x).flatten(1, 2)
-        query, key, value = (
-            self.attention[name](tokens).unflatten(-1, (4, -1)).transpose(1, 2) for name in ("query", "key", "value")
-        )
+        projections = [self.attention[name](tokens) for name in ("query", "key", "value")]
+        query, key, value = (part.unflatten(-1, (ATTENTION_HEADS, -1)).transpose(1, 2) for part in projections)
         mixed = functional.scaled_dot_product_attention(query, key, value)
         return x + self.attention["out"](mixed.transpose(1, 2).reshape(x.shape))
 
 
-class Overview(nn.Module):
+class Overview(nn.ModuleDict):
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()
-        self.down, self.up = Down(channels, width), nn.Linear(width, 4 * channels)
-        self.block0, self.context0 = Residual(width), Context(width)
-        self.block1, self.context1 = Residual(width), Context(width)
+        self["down"] = Down(channels, width)
+        self["up"] = nn.Linear(width, 4 * channels)
+        for block in range(OVERVIEW_BLOCKS):
+            self[f"block{block}"] = Residual(width)
+            self[f"context{block}"] = Context(width)
 
     def forward(self, x: Features) -> Features:
         _, height, width, _ = x.shape
-        coarse = self.down(functional.pad(x, (0, 0, 0, width % 2, 0, height % 2)))
-        coarse = self.context0(self.block0(coarse))
-        coarse = self.context1(self.block1(coarse))
-        return x + depth_to_space(self.up(coarse))[:, :height, :width]
+        coarse = self["down"](functional.pad(x, (0, 0, 0, width % 2, 0, height % 2)))
+        for block in range(OVERVIEW_BLOCKS):
+            coarse = self[f"context{block}"](self[f"block{block}"](coarse))
+        return x + depth_to_space(self["up"](coarse))[:, :height, :width]
 
 
 class MutualFusion(nn.Module):

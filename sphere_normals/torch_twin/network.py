@@ -8,23 +8,24 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sphere_normals.models import rgbd as original
 from sphere_normals.models.config import NetworkConfig
-from sphere_normals.torch_twin.backbone import Backbone, Folder
+from sphere_normals.models.cues import COLOR_CHANNELS, DEPTH_CHANNELS
+from sphere_normals.torch_twin.backbone import Backbone, BackboneFolder
 from sphere_normals.torch_twin.cues import Cues, color_cues, depth_cues
 from sphere_normals.torch_twin.geometry import Map, Vectors, invert, mean_pool
 from sphere_normals.torch_twin.heads import DepthHead, NormalHead
-from sphere_normals.torch_twin.layers import Context, Down, Features, Maps, MutualFusion, Overview, Residual, Up, cgsa
+from sphere_normals.torch_twin.layers import Context, Down, Features, MutualFusion, Overview, Residual, ToMaps, Up, cgsa
 from sphere_normals.torch_twin.semantics import SemanticDecoder, Semantics, backbone_picture, resize
 
 type Attention = Callable[[Features, Features, Features], Features]
-_COLOR_CUES, _DEPTH_CUES, _FIRST_CGSA_LEVEL = 5, (29, 8), 2
 
 
 class Estimate(NamedTuple):
     normals: Vectors
     direct_normals: Vectors
     depth: Map
-    expected_error: Map  # Radians.
+    expected_error_rad: Map
     confidence_logit: Map
     confidence: Map
     rays: Vectors
@@ -36,43 +37,47 @@ class Estimate(NamedTuple):
 class ColorEncoder(nn.ModuleDict):
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
-        for level, (before, width) in enumerate(zip((_COLOR_CUES, *widths), widths, strict=False)):
-            self[f"down{level}"], self[f"block{level}"] = Down(before, width), Residual(width, light=level < 2)
+        self.level_count = len(widths)
+        for level, (before, width) in enumerate(zip((COLOR_CHANNELS, *widths), widths, strict=False)):
+            self[f"down{level}"] = Down(before, width)
+            self[f"block{level}"] = Residual(width, light=level < original.LIGHT_COLOR_LEVELS)
 
     def forward(self, x: Features) -> list[Features]:
-        return [x := self[f"block{level}"](self[f"down{level}"](x)) for level in range(len(self) // 2)]
+        levels = []
+        for level in range(self.level_count):
+            x = self[f"block{level}"](self[f"down{level}"](x))
+            levels.append(x)
+        return levels
 
 
 class DepthEncoder(nn.ModuleDict):
     def __init__(self, config: NetworkConfig, attention: Attention) -> None:
         super().__init__()
-        self.config, self.attention, widths = config, attention, config.widths
+        self.config = config
+        self.attention = attention
+        widths = config.widths
         for level, width in enumerate(widths):
             self[f"color{level}"] = nn.Linear(config.color_widths[level], width)
             if level > 0:
                 self[f"down{level}"] = Down(widths[level - 1], width)
-            if level < len(_DEPTH_CUES):
-                self[f"cues{level}"] = nn.Linear(_DEPTH_CUES[level], width)
+            if level < len(DEPTH_CHANNELS):
+                self[f"cues{level}"] = nn.Linear(DEPTH_CHANNELS[level], width)
             if config.has_backbone:
                 self[f"semantics{level}"] = nn.Linear(config.semantic_widths[level], width)
-            if level >= _FIRST_CGSA_LEVEL and config.cgsa:
+            if level >= original.FIRST_CGSA_LEVEL and config.cgsa:
                 self[f"repair{level}"] = nn.Linear(width, width, bias=False)
             self.update({f"block{level}_{block}": Residual(width) for block in range(config.blocks[level])})
         if config.confidence:
-            self.update(
-                {
-                    "confidence_fine": nn.Linear(widths[0], 8),
-                    "confidence_coarse": Up(widths[1], 8),
-                    "confidence": Maps(8, 1),
-                }
-            )
+            self["confidence_fine"] = nn.Linear(widths[0], original.CONFIDENCE_WIDTH)
+            self["confidence_coarse"] = Up(widths[1], original.CONFIDENCE_WIDTH)
+            self["confidence"] = ToMaps(original.CONFIDENCE_WIDTH, 1)
 
     def _confidence(self, levels: list[Features], measured: Map) -> tuple[Map, Map]:
         if not self.config.confidence:
             return torch.zeros_like(measured), measured
         hidden = self["confidence_fine"](levels[0]) + self["confidence_coarse"](levels[1])
-        logit = 2 + 2 * self["confidence"](hidden.relu_())[0]
-        return logit, measured * (1.2 * logit.sigmoid() - 0.1).clamp(0, 1)
+        logit = original.CONFIDENCE_LOGIT(self["confidence"](hidden.relu_())[0])
+        return logit, measured * original.CONFIDENCE_STRETCH(logit.sigmoid()).clamp(0, 1)
 
     def forward(
         self, cues: Cues, colors: list[Features], semantics: Semantics | None
@@ -86,13 +91,14 @@ class DepthEncoder(nn.ModuleDict):
                 x = x + self[f"cues{level}"](cues.features[level])
             if semantics:
                 x = x + self[f"semantics{level}"](semantics.levels[level])
-            if level == _FIRST_CGSA_LEVEL:
+            if level == original.FIRST_CGSA_LEVEL:
                 logit, confidence = self._confidence(levels, cues.measured)
             if f"repair{level}" in self:
-                place = mean_pool(cues.rays.direction[:2], 2 << level).movedim(0, -1)
+                stride = original.stride_at(level)
+                place = mean_pool(cues.rays.direction[:2], stride).movedim(0, -1)
                 looks = resize(semantics.keys, x.shape[1:3]) if semantics else color.detach()
-                keys = torch.cat([functional.layer_norm(looks, looks.shape[-1:]), 30 * place], -1)
-                trust = (mean_pool(confidence, 2 << level) / 0.8).clamp(max=1)[..., None]
+                keys = torch.cat([functional.layer_norm(looks, looks.shape[-1:]), original.PLACE_GAIN * place], -1)
+                trust = (mean_pool(confidence, stride) / original.TRUSTED_CELL).clamp(max=1)[..., None]
                 x = x + self[f"repair{level}"](self.attention(keys, x, trust) - x)
             for block in range(self.config.blocks[level]):
                 x = self[f"block{level}_{block}"](x)
@@ -103,8 +109,10 @@ class DepthEncoder(nn.ModuleDict):
 class Decoders(nn.ModuleDict):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.config, normal, depth = config, config.widths, config.depth_widths
-        self["context"], self["depth_start"] = Context(normal[-1]), nn.Linear(normal[-1], depth[-1])
+        self.config = config
+        normal, depth = config.widths, config.depth_widths
+        self["context"] = Context(normal[-1])
+        self["depth_start"] = nn.Linear(normal[-1], depth[-1])
         if config.overview_width:
             self["overview"] = Overview(normal[-1], config.overview_width)
         for level, blocks in enumerate(config.blocks):
@@ -140,10 +148,11 @@ class RGBDNetwork(nn.Module):
     If the config calls for DINOv2, it comes from the folder `backbone`, or else from the hub.
     """
 
-    def __init__(self, config: NetworkConfig, attention: Attention = cgsa, backbone: Folder = None) -> None:
+    def __init__(self, config: NetworkConfig, attention: Attention = cgsa, backbone: BackboneFolder = None) -> None:
         super().__init__()
         self.config = config
-        self.color_encoder, self.depth_encoder = ColorEncoder(config.color_widths), DepthEncoder(config, attention)
+        self.color_encoder = ColorEncoder(config.color_widths)
+        self.depth_encoder = DepthEncoder(config, attention)
         self.decoders = Decoders(config)
         self.depth_head = DepthHead(config.depth_widths[0] + 2 * config.widths[0], config.depth_error)
         self.normal_head = NormalHead(config.widths[0], config.color_widths[0], config.head, config.refine)
@@ -154,7 +163,8 @@ class RGBDNetwork(nn.Module):
     def forward(self, color: Float[Tensor, "b h w 3"], depth: Map, matrix: Float[Tensor, "b 3 3"]) -> Estimate:
         """`color` is 0 to 1, and `depth` 0 in holes. Only the parameters get gradients."""
         with torch.no_grad():
-            cues, seen = depth_cues(invert(depth), matrix), color_cues(color)
+            cues = depth_cues(invert(depth), matrix)
+            seen = color_cues(color)
         colors = self.color_encoder(seen)
         semantics = None
         if self.config.has_backbone:
@@ -167,11 +177,11 @@ class RGBDNetwork(nn.Module):
             normals=normals.final,
             direct_normals=normals.direct,
             depth=cues.scale * depths.log_depth.exp(),
-            expected_error=normals.expected_error,
+            expected_error_rad=normals.expected_error_rad,
             confidence_logit=logit,
             confidence=confidence,
             rays=cues.rays.direction,
-            relative_depth_error=depths.expected_error,
+            relative_depth_error=depths.relative_error,
             color_normals=semantics.normals if semantics else None,
             has_color=color.amax((1, 2, 3)) > 0,
         )

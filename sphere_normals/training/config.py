@@ -8,6 +8,8 @@ from sphere_normals.errors import InputError, require_range
 from sphere_normals.models.config import AnyNetworkConfig, NetworkConfig
 from sphere_normals.synthetic.config import RenderConfig
 
+NormalLoss = Literal["tempered", "paper"]
+
 
 @dataclass(frozen=True)
 class TrainConfig:
@@ -29,7 +31,7 @@ class TrainConfig:
     warmup_steps: int = 100
     weight_decay: float = 0.05
     optimizer: Literal["muon", "rmsprop", "sgd"] = "muon"
-    normal_loss: Literal["tempered", "paper"] = "tempered"
+    normal_loss: NormalLoss = "tempered"
     """For the RGB-D network: ours, or L1 on the head's own outputs, which for angles is the wrap-aware loss."""
     precision: Literal["float32", "bfloat16"] = "float32"
     """Of the features. Parameters, geometry and losses are always float32."""

@@ -1,7 +1,5 @@
 """Windows of a rendering, and stored frames on the working grid. For use on the device."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
@@ -31,7 +29,7 @@ def random_crop(key: PRNGKeyArray, clean: Rendering, height: int, width: int, tu
     return clean
 
 
-def shrink(example: Any, factor: int) -> Example:
+def shrink(example: Example[Array], factor: int) -> Example[Array]:
     """A stored example on the working grid. A cell has a target normal if most of its pixels have."""
 
     def pooled(image: Array) -> Vec3:

@@ -16,7 +16,7 @@ from sphere_normals.frames.example import Example
 from sphere_normals.inference.backbone import frozen_variables
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.optimizers import make_optimizer
-from sphere_normals.training.tasks import Figures, Report, make_task
+from sphere_normals.training.tasks import Figures, StepReport, make_task
 
 SHARDED, REPLICATED = PartitionSpec("data"), PartitionSpec()
 
@@ -53,7 +53,7 @@ class Trainer:
         task, optimizer = make_task(config), make_optimizer(config)
         on_each_device = functools.partial(jax.shard_map, mesh=mesh, in_specs=(REPLICATED, SHARDED), check_vma=False)
 
-        def differentiate(variables: tuple[Any, Any], part: Example) -> tuple[Any, Report]:
+        def differentiate(variables: tuple[Any, Any], part: Example[jax.Array]) -> tuple[Any, StepReport]:
             params, frozen = variables
             outcome = jax.grad(lambda params: task(params | frozen, part), has_aux=True)(params)
             return jax.tree.map(lambda value: value[None], outcome)
@@ -68,11 +68,13 @@ class Trainer:
         self._update = jax.jit(on_each_device(update, out_specs=REPLICATED), donate_argnums=0)
         self._pool = jax.jit(jax.shard_map(_mean, mesh=mesh, in_specs=SHARDED, out_specs=REPLICATED))
 
-    def step(self, state: State, batch: Sequence[Example]) -> tuple[State, Figures]:
+    def step(self, state: State, batch: Sequence[Example[jax.Array]]) -> tuple[State, Figures]:
         parts = [self._differentiate((state.params, self._frozen), part) for part in batch]
         return self._update(state, [(gradients, report.figures) for gradients, report in parts])
 
-    def score(self, params: Any, batch: Sequence[Example]) -> tuple[Figures, list[UInt8[np.ndarray, "h w 3"]]]:
+    def score(
+        self, params: Any, batch: Sequence[Example[jax.Array]]
+    ) -> tuple[Figures, list[UInt8[np.ndarray, "h w 3"]]]:
         """The figures of a batch, and a picture of each part.
 
         The gradients are thrown away: on the few batches of a validation, that costs less than another compilation.

@@ -32,7 +32,7 @@ _HELD_OUT = 2**30  # Validation rooms are numbered from here.
 
 
 class Batch(NamedTuple):
-    parts: list[Example]  # Each sharded over all devices.
+    parts: list[Example[jax.Array]]  # Each sharded over all devices.
     names: list[str]  # Of this process's examples.
 
 
@@ -92,7 +92,7 @@ def _fresh_rooms(config: TrainConfig, mesh: Mesh, render_each: Callable, seed: i
     return rooms
 
 
-def _example(config: TrainConfig, arguments: tuple[jax.Array, jax.Array, Rendering]) -> Example:
+def _example(config: TrainConfig, arguments: tuple[jax.Array, jax.Array, Rendering]) -> Example[jax.Array]:
     seed, number, clean = arguments
     crop_key, camera_key = jax.random.split(jax.random.fold_in(room_key(seed, number), _CAMERAS))
     if isinstance(config.network, ColorNetworkConfig):  # These networks learn which way is up.

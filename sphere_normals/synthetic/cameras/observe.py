@@ -57,7 +57,7 @@ def _coarsened(depth: Float[Array, "h w"]) -> Float[Array, "h w"]:
     return invert(enlarge_inverse_depth(invert(small), *depth.shape))
 
 
-def observe(key: PRNGKeyArray, clean: Rendering, pixel: float) -> Example:
+def observe(key: PRNGKeyArray, clean: Rendering, pixel: float) -> Example[Array]:
     """The rendering through a random RGB-D camera."""
     luck = Luck(key)
     clean = stored(_blacken(luck, stored(_repaint(luck, clean, pixel))))
@@ -73,6 +73,6 @@ def observe(key: PRNGKeyArray, clean: Rendering, pixel: float) -> Example:
     return clean.seen_as(color * ~luck.chance(_NO_COLOR * jnp.sqrt(rarity)), depth)
 
 
-def photographed(key: PRNGKeyArray, clean: Rendering) -> Example:
+def photographed(key: PRNGKeyArray, clean: Rendering) -> Example[Array]:
     """The rendering through a random colour camera, without depth."""
     return clean.seen_as(photograph(key, clean.color, jnp.zeros(())), jnp.zeros_like(clean.depth))
