@@ -10,8 +10,14 @@ from sphere_normals.io.images import resize_nearest, resize_smooth
 
 type Picture = UInt8[np.ndarray, "h w 3"]
 _PANEL_SIDE = 480
-ERROR_RANGE_DEG = 30
-_DEPTH_ERROR_RANGE = 0.05  # Of the depth. Beyond that, a point is of little use.
+_DEPTH_PERCENTILES = (1, 97)  # The ends of a depth scale, which a far window must not stretch.
+_FURTHEST = 5  # In median depths. Some sensors report junk at their greatest range, on many pixels.
+ERROR_RANGE_DEG = 30  # The largest angle that the papers count as right.
+DEPTH_ERROR_RANGE = 0.05  # Of the depth. Beyond that, a point is of little use.
+
+# ColorBrewer's RdYlBu, reversed. Neither end is black or grey, which stand for holes, and it suits the colour-blind.
+_GOOD_TO_BAD = np.array([(69, 117, 180), (145, 191, 219), (255, 255, 191), (252, 141, 89), (215, 48, 39)])
+_TOWARDS_LAMP = np.array([-0.48, -0.64, -0.6])  # Left, above and behind the eye, so that a box's faces all differ.
 
 # Hues step by the golden angle, so that classes with near numbers differ. Unlabelled is black.
 _HUES = np.array(
@@ -25,14 +31,35 @@ def normals_picture(normals: Float[np.ndarray, "h w 3"]) -> Picture:
     return np.round(127.5 * (1 - normals)).astype(np.uint8)
 
 
-def _colorized(values: Float[np.ndarray, "h w"], colormap: int) -> Picture:
-    return cv2.applyColorMap(np.round(255 * values.clip(0, 1)).astype(np.uint8), colormap)[..., ::-1]
+def shaded_picture(normals: Float[np.ndarray, "*shape 3"]) -> UInt8[np.ndarray, "*shape 3"]:
+    """Plain grey under one lamp, which shows every bump. What faces away is dim, not black."""
+    brightness = np.round(150 + 90 * normals @ _TOWARDS_LAMP).astype(np.uint8)
+    return np.stack([brightness] * 3, -1)
+
+
+def _levels(shares: Float[np.ndarray, "h w"]) -> UInt8[np.ndarray, "h w"]:
+    """What is not a number takes the highest level."""
+    return np.round(255 * np.nan_to_num(shares.clip(0, 1), nan=1)).astype(np.uint8)
+
+
+def _good_to_bad(shares: Float[np.ndarray, "h w"]) -> Picture:
+    stops = np.linspace(0, 255, len(_GOOD_TO_BAD))
+    channels = [np.interp(np.arange(256), stops, channel) for channel in _GOOD_TO_BAD.T]
+    return np.stack(channels, -1).astype(np.uint8)[_levels(shares)]
+
+
+def depth_range(depth: Float[np.ndarray, "h w"]) -> tuple[float, float]:
+    """The near and the far end of a scale, for a map that is not all holes."""
+    measured = depth[depth > 0]
+    near, far = np.percentile(measured, _DEPTH_PERCENTILES).tolist()
+    return near, min(far, _FURTHEST * float(np.median(measured)))
 
 
 def depth_picture(depth: Float[np.ndarray, "h w"], near: float, far: float) -> Picture:
     """Blue for near, red for far, black for holes."""
     share = ((depth - near) / max(far - near, 1e-6)).clip(0, 1)
-    return _colorized(0.08 + 0.86 * share, cv2.COLORMAP_TURBO) * (depth > 0)[..., None]
+    levels = _levels(0.08 + 0.86 * share)  # The map's own ends are nearly black.
+    return cv2.applyColorMap(levels, cv2.COLORMAP_TURBO)[..., ::-1] * (depth > 0)[..., None]
 
 
 def _titled(picture: Picture, title: str) -> Picture:
@@ -41,11 +68,12 @@ def _titled(picture: Picture, title: str) -> Picture:
 
 
 def error_picture(degrees: Float[np.ndarray, "h w"]) -> Picture:
-    return _colorized(degrees / ERROR_RANGE_DEG, cv2.COLORMAP_INFERNO)
+    """Blue for none, red for `ERROR_RANGE_DEG` or more."""
+    return _good_to_bad(degrees / ERROR_RANGE_DEG)
 
 
 def depth_error_picture(metres: Float[np.ndarray, "h w"], depth: Float[np.ndarray, "h w"]) -> Picture:
-    return _colorized(metres / (_DEPTH_ERROR_RANGE * depth.clip(1e-6)), cv2.COLORMAP_INFERNO)
+    return _good_to_bad(metres / (DEPTH_ERROR_RANGE * depth.clip(1e-6)))
 
 
 def boundaries_picture(chance: Float[np.ndarray, "h w"]) -> Picture:
@@ -76,13 +104,13 @@ def preview(color: Picture | None, depth: Float[np.ndarray, "h w"], prediction: 
     """Colour, raw depth, normals, completed depth and expected error of a `Prediction`."""
     size = panel_size(prediction.depth.shape)
     raw, completed = resize_nearest(depth, *size), resize_nearest(prediction.depth, *size)
-    near, far = np.percentile(completed, (1, 97))
+    near, far = np.percentile(completed, _DEPTH_PERCENTILES)
     error = resize_smooth(prediction.expected_error_deg, *size)
     panels = {
         "colour": np.zeros((*raw.shape, 3), np.uint8) if color is None else color,
         "raw depth": depth_picture(raw, near, far),
         "normals": normals_picture(resize_smooth(prediction.normals, *size)),
         f"completed depth, {near:.1f} to {far:.1f} m": depth_picture(completed, near, far),
-        f"expected error, 0 to {ERROR_RANGE_DEG} degrees": error_picture(error),
+        f"expected error, 0 (blue) to {ERROR_RANGE_DEG} degrees (red)": error_picture(error),
     }
     return side_by_side(panels)
