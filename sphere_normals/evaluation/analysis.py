@@ -9,6 +9,7 @@ GRID = 6
 DEPTH_STEP, DEPTH_BINS = 0.5, 20  # Metres. The last bin takes all that is further.
 PANORAMA = (45, 90)  # Bins of elevation, from the top, and of azimuth.
 _CHANGE = 0.2  # In the chance of a boundary.
+STRONGER, WEAKER = (230, 0, 0), (0, 170, 0)  # The red and the green of figure 7.
 
 
 def foreground_and_background(
@@ -57,6 +58,6 @@ def edge_overlay(
 ) -> UInt8[np.ndarray, "h w 3"]:
     """Figure 7: true boundaries in black; red where `chance` is stronger than `other`, and green where weaker."""
     change = ((chance - other) / (2 * _CHANGE)).clip(-1, 1)[..., None]
-    tint = np.where(change > 0, (230, 0, 0), (0, 170, 0))
+    tint = np.where(change > 0, STRONGER, WEAKER)
     weight = np.abs(change) * (np.abs(change) > 0.5)
     return (255 * ~truth[..., None] * (1 - weight) + tint * weight).astype(np.uint8)

@@ -21,8 +21,9 @@ from sphere_normals.data.targets import (
 )
 from sphere_normals.errors import InputError
 from sphere_normals.evaluation.config import PROTOCOLS, EvaluateConfig, Protocol
+from sphere_normals.evaluation.gallery import Exhibit
 from sphere_normals.evaluation.methods import Method, MissingPrediction, methods_of
-from sphere_normals.evaluation.report import Exhibit, report_page
+from sphere_normals.evaluation.report import report_page
 from sphere_normals.evaluation.scoring import SCORERS, Scored, Scorer, Sums, add, describe_targets
 from sphere_normals.frames.example import Example
 from sphere_normals.frames.prediction import Maps

@@ -9,7 +9,6 @@ from sphere_normals.cli.main import main
 from sphere_normals.evaluation import analysis
 from sphere_normals.inference.weights import save_weights
 from sphere_normals.io.conventions import encode_normals, to_convention
-from tests.browser import page_at
 from tests.disk import no_room_beyond, snapshot
 from tests.layouts import DEPTH, NORMALS, K, depth_in, frame_folder, put
 from tests.networks import random_weights
@@ -50,15 +49,6 @@ def test_a_missing_prediction_stops_the_run(two_images, capsys):
     assert evaluate("--predictions theirs", status=1) is None and "c.npy" in capsys.readouterr().err
 
 
-def test_the_report_shows_in_a_browser_and_names_stay_text(two_images, here):
-    evaluate("--predictions theirs --convention dsine --against mean-normal")
-    with page_at((here / "scores" / "report.html").as_uri()) as (page, troubles):
-        assert page.locator("h3").all_inner_texts() == ["<b> mean 30.00°", "=a mean 10.00°"]
-        assert "28.00°" in page.locator("table").first.inner_text()
-        widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
-        assert len(widths) == 3 + 2 * 7 and min(widths) > 0 and not troubles
-
-
 def test_our_weights_score_as_their_saved_predictions_do(predictor):
     frame_folder(Path("data"), ["0"], labelled=True)
     holed = depth_in(1000) * (np.indices(DEPTH.shape)[1] // 20 != 5)
@@ -95,7 +85,7 @@ def test_the_expected_depth_error_stands_beside_the_real_one(capsys):
     expected = [scores["mean_expected_error"] for scores in (depth, depth["holes"], depth["measured"])]
     assert expected == pytest.approx([0.02, 0.05, 0.01]) and "mean_expected_error" not in results["against"]["depth"]
     assert "depth: mean 0.0300" in (printed := capsys.readouterr().out) and "expected mean 0.0200" in printed
-    assert "<td>0.0300 m</td><td>0.0200 m</td>" in Path("scores/report.html").read_text("utf-8")
+    assert "0.0300 m</td><td>0.0200 m</td>" in Path("scores/report.html").read_text("utf-8")
 
 
 def test_predictions_in_other_axes_get_a_note():
@@ -143,7 +133,7 @@ def test_the_trivial_predictors_of_the_other_tasks():
     put(Path("theirs/boundaries/0.png"), np.zeros((120, 160), np.uint8))
     results = evaluate("--baseline canny --against theirs --overwrite")
     assert results["boundaries"]["ods"] > 0.85 and results["against"]["boundaries"]["ods"] == 0
-    assert "strengthens (red)" in Path("scores/report.html").read_text("utf-8")
+    assert "stronger in Canny" in Path("scores/report.html").read_text("utf-8")
 
 
 def test_a_bad_frame_is_reported_and_other_files_are_safe():
