@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # Flax brings Optax and Orbax along, so a plain install has those.
-OF_EXTRAS = ("array_record", "grain", "h5py", "tensorboardX", "tensorflow_datasets", "onnx", "open3d", "torch", "viser")
+OF_EXTRAS = ("array_record", "grain", "h5py", "tensorboardX", "tensorflow_datasets", "onnx", "open3d", "torch")
 DEMO = ROOT / "sphere_normals" / "cli" / "demo"
 
 
@@ -33,7 +33,6 @@ runpy.run_module("{module}", run_name="__main__")
         ("train", ("sphere_normals", "train", "smoke", "--run-dir", "run")),
         ("train", ("sphere_normals", "evaluate", "--data", "data_set", "--out", "out")),
         ("train", ("data_prep", "folder", DEMO, "--out", "out")),
-        ("view", ("sphere_normals", "view", DEMO)),
     ],
 )
 def test_a_command_names_its_missing_extra_in_one_line(extra, command, tmp_path):

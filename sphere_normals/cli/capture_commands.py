@@ -2,7 +2,6 @@
 
 import statistics
 import sys
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from sphere_normals.captures.capture import Capture
     from sphere_normals.inference.color_predictor import ColorPredictor
     from sphere_normals.inference.predictor import Predictor
+    from sphere_normals.jobs.view.scene import Subject
 
 _SHOWN = 20
 
@@ -120,23 +120,32 @@ class Inspect(_Reading):
 
 @dataclass(frozen=True, kw_only=True)
 class View(_Predicting, _Reading):
-    """Serves a page, to this machine alone, with the raw and the completed surface side by side."""
+    """Serves a page, to this machine alone: a capture's raw and completed surfaces, or a .ply or .glb mesh."""
 
+    inputs: Annotated[Positional[tuple[Path, ...]], arg(metavar="CAPTURE | [COLOR] DEPTH | MESH")]
+    """A capture's folder or file; or images; or a .ply or .glb file."""
     port: int = 8080
     """If it is taken, the next free one."""
 
+    def subject(self) -> Subject:
+        if len(self.inputs) == 1 and self.inputs[0].suffix.lower() in (".ply", ".glb"):
+            from sphere_normals.jobs.view.meshes import mesh_subject
+
+            return mesh_subject(self.inputs[0])
+        capture = self.capture()
+        from sphere_normals.jobs.view.frames import capture_subject
+
+        return capture_subject(self.predictor(), capture, title=self.inputs[0].resolve().name)
+
     def run(self) -> int:
         require_range("--port", self.port, 1, 65535)
-        network = self.predictor()
-        with needing("view"):
-            from sphere_normals.jobs.view import Viewer
-        viewer = Viewer(network, self.capture(), self.port)
-        print(f"open {viewer.url}; Ctrl-C stops it", flush=True)
-        try:
-            while not threading.Event().wait(1):
-                pass
-        finally:
-            viewer.server.stop()
+        start_jax()
+        subject = self.subject()
+        from sphere_normals.jobs.view.server import Viewer
+
+        with Viewer(subject, self.port) as viewer:
+            print(f"open {viewer.url}; Ctrl-C stops it", flush=True)
+            viewer.serve_forever()
         return 0
 
 
