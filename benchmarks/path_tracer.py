@@ -11,7 +11,7 @@ import tyro
 from jaxtyping import Array, Float
 
 from benchmarks.peers.mitsuba_room import portable, to_mitsuba
-from sphere_normals.synthetic.cameras.viewpoint import View
+from sphere_normals.synthetic.cameras.viewpoint import Viewpoint
 from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.render import path_trace, room_key, stage
 from sphere_normals.synthetic.rooms.scene import Scene
@@ -22,12 +22,12 @@ type Image = Float[np.ndarray | Array, "... h w 3"]
 
 # The tests, which call this too, otherwise compile without optimising.
 @jax.jit(static_argnames=("samples", "bounces"), compiler_options={"xla_backend_optimization_level": 3})
-def radiance(scene: Scene, view: View, samples: int, bounces: int = BOUNCES, seed: int = 0) -> Image:
+def radiance(scene: Scene, view: Viewpoint, samples: int, bounces: int = BOUNCES, seed: int = 0) -> Image:
     emitted, reflected, _ = path_trace(jax.random.key(seed), scene, view, samples, bounces)
     return (emitted + reflected).stack()
 
 
-def furnished_room(number: int, width: int, height: int) -> tuple[Scene, View]:
+def furnished_room(number: int, width: int, height: int) -> tuple[Scene, Viewpoint]:
     return portable(*jax.jit(stage, static_argnums=1)(room_key(0, number), RenderConfig()), width, height)
 
 

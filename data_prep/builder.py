@@ -18,7 +18,7 @@ from etils import epath
 
 from data_prep.shards import write_split
 from sphere_normals.data import records
-from sphere_normals.data.labelled import Labelled, on_grid
+from sphere_normals.data.labelled import LabelledFrame, on_grid
 from sphere_normals.data.sources import METADATA
 from sphere_normals.data.targets import CHECKED_FRAMES, check_targets, with_fitted_normals
 from sphere_normals.errors import InputError, require_range
@@ -26,7 +26,7 @@ from sphere_normals.frames.example import Example
 from sphere_normals.io import remote
 from sphere_normals.jobs.workers import each
 
-type Job = Callable[[], Labelled]  # Reads one frame.
+type Job = Callable[[], LabelledFrame]  # Reads one frame.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,26 +76,28 @@ class FrameBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
         splits = self._split_generators(dl_manager)
         self.info.set_splits(tfds.core.SplitDict([write_split(self, *split) for split in splits.items()]))
 
-    def _prepare(self, job: Job) -> tuple[Labelled, dict[str, Any]] | InputError:
+    def _prepare(self, job: Job) -> tuple[LabelledFrame, dict[str, Any]] | InputError:
         try:
             frame = job()
         except InputError as fault:
             return fault
-        camera, limit = frame.example.camera, self.options.max_width
+        camera = frame.example.camera
+        limit = self.options.max_width
         if limit and camera.width > limit:
             frame = frame._replace(example=on_grid(frame.example, limit, round(limit * camera.height / camera.width)))
         frame = frame if frame.target_source else with_fitted_normals(frame)
         return frame, records.encode(frame)
 
     def _generate_examples(self, split: str, jobs: Iterable[Job]) -> Iterator[tuple[str, dict[str, Any]]]:
-        def readable() -> Iterator[tuple[Labelled, dict[str, Any]]]:
+        def readable() -> Iterator[tuple[LabelledFrame, dict[str, Any]]]:
             for outcome in each(self._prepare, jobs, split):
                 if isinstance(outcome, InputError):
                     self.skipped.append(str(outcome))
                 else:
                     yield outcome
 
-        stream, first_records = readable(), []
+        stream = readable()
+        first_records = []
 
         def first_examples() -> Iterator[Example]:
             for frame, record in itertools.islice(stream, CHECKED_FRAMES):
@@ -103,7 +105,8 @@ class FrameBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
                 yield frame.example
 
         check_targets(f"split {split}", first_examples(), getattr(self.options, "convention", "opencv"))
-        digest, sources = hashlib.sha256(), Counter[str]()
+        digest = hashlib.sha256()
+        sources = Counter[str]()
         for record in itertools.chain(first_records, (record for _, record in stream)):
             for name in records.IMAGES:
                 digest.update(record[name])
@@ -116,7 +119,8 @@ class FrameBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
 
 def build(builder_class: type[FrameBuilder], options: BuildOptions) -> dict[str, Any]:
     """Writes a folder that `tfds.builder_from_directory` opens, and returns its metadata."""
-    target, local = remote.address(options.out), remote.local_copy(options.out)
+    target = remote.address(options.out)
+    local = remote.local_copy(options.out)
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise InputError(f"{target}: exists; choose another --out")
     local.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from data_prep.builder import BuildOptions, FrameBuilder, Job
 from sphere_normals.captures.opening import open_capture
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.shot import Shot
-from sphere_normals.data.labelled import Labelled, read_labelled
+from sphere_normals.data.labelled import LabelledFrame, read_labelled
 from sphere_normals.errors import InputError, require_range
 from sphere_normals.io.conventions import from_convention
 
@@ -32,7 +32,7 @@ class FolderOptions(BuildOptions):
 class Folder(FrameBuilder):
     Options = FolderOptions
 
-    def _read(self, shot: Shot, labelled: bool) -> Labelled:
+    def _read(self, shot: Shot, labelled: bool) -> LabelledFrame:
         if labelled and "target_normals" not in shot.targets:
             raise InputError(f"{shot.stem}: has no file in target_normals, unlike other frames")
         frame = read_labelled(shot, self.options.read)

@@ -12,10 +12,11 @@ from data_prep.builder import BuildOptions, FrameBuilder, Job
 from data_prep.mesh_targets import find_mesh_targets, read_lists, with_mesh_targets
 from sphere_normals.captures.calibration.stated import Calibration, pinhole
 from sphere_normals.captures.shot import Shot
-from sphere_normals.data.labelled import Labelled, read_labelled
+from sphere_normals.data.labelled import LabelledFrame, read_labelled
 from sphere_normals.errors import InputError
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.files import reading
 from sphere_normals.io.images import images_in
 from sphere_normals.io.names import files_in, visible
@@ -25,8 +26,11 @@ TEST_HOUSES = {
     "YFuZgdQ5vWj", "YVUC4YcDtcY", "fzynW3qQPVF", "gYvKGZ5eRqb", "gxdoqLR6rwA", "jtcxE69GiFV", "pa4otMbVnkk",
     "q9vSo1VnCiC", "rqfALeAoiTq", "wc2JMjhGNzB", "yqstnuAEVhm",
 }  # fmt: skip
-_COLOR, _DEPTH, _CAMERAS = "undistorted_color_images", "undistorted_depth_images", "undistorted_camera_parameters"
-_SIZE, _UNITS_PER_METRE = (1280, 1024), 4000
+_COLOR = "undistorted_color_images"
+_DEPTH = "undistorted_depth_images"
+_CAMERAS = "undistorted_camera_parameters"
+_SIZE = Size(1280, 1024)
+_UNITS_PER_METRE = 4000
 _USUAL = Calibration("Matterport3D's usual intrinsics", pinhole(1075, 1075, 639.5, 511.5), _SIZE)
 
 
@@ -59,7 +63,8 @@ def _view(name: str, kind: str) -> str:
 
 def _cameras(house: Path) -> dict[str, np.ndarray]:
     """K by colour stem, as the house states it."""
-    cameras, matrix = {}, None
+    cameras = {}
+    matrix = None
     for path in files_in(house / _CAMERAS, (".conf",)):
         with reading(path, "camera parameters", IndexError):
             for key, *values in filter(None, map(str.split, path.read_text("utf-8-sig").splitlines())):
@@ -72,7 +77,7 @@ def _cameras(house: Path) -> dict[str, np.ndarray]:
 
 def _upright(stated: Calibration, example: Example) -> Camera:
     """The stated K counts from the image's bottom left corner, and ours from the centre of its top left pixel."""
-    camera = stated.camera([example.color.shape[:2]])
+    camera = stated.camera([Size.of(example.color.shape)])
     (fx, _, cx), (_, fy, cy), _ = stated.matrix
     matrix = pinhole(fx, fy, cx - 0.5, camera.height - cy - 0.5).astype(np.float32)
     return replace(camera, matrix=matrix).resized(example.camera.width, example.camera.height)
@@ -82,9 +87,11 @@ class Matterport3D(FrameBuilder):
     name = "matterport3d"
     Options = Matterport3DOptions
 
-    def _read(self, house: Path, name: str, color: Path, matrix: np.ndarray | None, target: Path | None) -> Labelled:
+    def _read(
+        self, house: Path, name: str, color: Path, matrix: np.ndarray | None, target: Path | None
+    ) -> LabelledFrame:
         depth = house / _DEPTH / f"{_view(color.stem, 'd')}.png"
-        stated = _USUAL if matrix is None else Calibration(str(house / _CAMERAS), matrix, usual_shapes=(_SIZE[::-1],))
+        stated = _USUAL if matrix is None else Calibration(str(house / _CAMERAS), matrix, usual_sizes=(_SIZE,))
         frame = read_labelled(Shot(name, color, depth, stated, units_per_metre=_UNITS_PER_METRE))
         if matrix is not None:
             frame = frame._replace(example=frame.example._replace(camera=_upright(stated, frame.example)))
@@ -98,7 +105,8 @@ class Matterport3D(FrameBuilder):
         rendered = bool(extra) or any(targets.values())
         frames: dict[str, dict[str, Job | None]] = {}
         for name, house in houses.items():
-            cameras, frames[name] = _cameras(house), {}
+            cameras = _cameras(house)
+            frames[name] = {}
             if not cameras:
                 self.notes.append(f"assumed for {name}: {_USUAL.name}")
             for color in images_in(house / _COLOR):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sphere_normals.data.labelled import MESH, Labelled
+from sphere_normals.data.labelled import MESH, LabelledFrame
 from sphere_normals.errors import InputError
 from sphere_normals.io.conventions import from_convention, unit_or_zero
 from sphere_normals.io.files import reading
@@ -24,7 +24,7 @@ def find_mesh_targets(scenes: Iterable[Path]) -> dict[str, Path]:
     return {path.stem.removesuffix("_mesh_nx"): path for path in files if path.stem.endswith("_mesh_nx")}
 
 
-def with_mesh_targets(frame: Labelled, first: Path, convention: str) -> Labelled:
+def with_mesh_targets(frame: LabelledFrame, first: Path, convention: str) -> LabelledFrame:
     """Three 16-bit pictures hold the normal, and a fourth the depth."""
     base = first.stem.removesuffix("_nx")
     planes = [read_depth(first.with_name(f"{base}_n{axis}.png")) for axis in "xyz"]
@@ -35,7 +35,7 @@ def with_mesh_targets(frame: Labelled, first: Path, convention: str) -> Labelled
     for folder in (first.parent, first.parent.with_name("render_depth")):
         if (path := folder / f"{base}_depth.png").exists():
             example = example._replace(target_depth=depth_as_metres(read_depth(path), _UNITS_PER_METRE))
-    return Labelled(frame.name, example, MESH)
+    return LabelledFrame(frame.name, example, MESH)
 
 
 def read_lists(lists: Sequence[str]) -> dict[str, list[list[str]]]:

@@ -1,9 +1,9 @@
 """NYUv2's labelled frames."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
@@ -11,11 +11,12 @@ from tyro.conf import Positional
 
 from data_prep.builder import BuildOptions, FrameBuilder, Job
 from sphere_normals.captures.calibration.stated import pinhole
-from sphere_normals.data.labelled import FITTED_TO_INPUT, SUPPLIED, Labelled, absent
+from sphere_normals.data.labelled import FITTED_TO_INPUT, SUPPLIED, LabelledFrame, absent
 from sphere_normals.data.targets import with_fitted_normals
 from sphere_normals.errors import InputError
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.conventions import from_convention, unit_or_zero
 from sphere_normals.io.documents import read_document
@@ -27,6 +28,8 @@ from sphere_normals.io.units import depth_as_metres
 _CAMERA = Camera(pinhole(518.8579, 519.4696, 325.5824, 253.7362).astype(np.float32), 640, 480)
 _KEYS = ("images", "rawDepths", "depths", "labels", "instances")
 _WHAT = "NYUv2's labelled MATLAB 7.3 file"
+
+type Release = Callable[[int], np.ndarray]  # From a frame's index to the normals that others have published for it.
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def _open(path: Path) -> h5py.File:
 
 def _stack(file: h5py.File, axes: int) -> h5py.Dataset:
     for entry in file.values():
-        if getattr(entry, "ndim", 0) == axes:
+        if isinstance(entry, h5py.Dataset) and entry.ndim == axes:
             return entry
     raise InputError(f"{file.filename}: holds no array of {axes} axes")
 
@@ -71,11 +74,11 @@ class NyuV2(FrameBuilder):
             raise InputError(f"{path}: should hold {' and '.join(keys)}")
         return [np.ravel(entries[key]).astype(int) for key in keys]  # type: ignore[arg-type]
 
-    def _release(self) -> Any:
-        """A function from the frame's index to its supplied normals."""
+    def _release(self) -> Release:
         path = self.options.normals
         if not path.is_dir():
-            normals, masks = _stack(_open(path), 4), _stack(_open(path.with_name("masks.mat")), 3)
+            normals = _stack(_open(path), 4)
+            masks = _stack(_open(path.with_name("masks.mat")), 3)
             return lambda index: unit_or_zero(np.nan_to_num(normals[index].T * (masks[index].T > 0)[..., None]))
         files = [
             file
@@ -86,7 +89,7 @@ class NyuV2(FrameBuilder):
         first = 0 if 0 in numbered else 1
         return lambda index: read_normals(numbered.get(index + first, path / f"{index + first:06}_normal.png"))
 
-    def _read(self, file: h5py.File, classes: np.ndarray | None, release: Any, index: int) -> Labelled:
+    def _read(self, file: h5py.File, classes: np.ndarray | None, release: Release | None, index: int) -> LabelledFrame:
         """MATLAB's axes come out reversed."""
         with reading(self._source, f"{_WHAT}, at frame {index + 1}", IndexError):
             color, raw, filled, labels, instances = (np.ascontiguousarray(file[key][index].T) for key in _KEYS)
@@ -95,15 +98,17 @@ class NyuV2(FrameBuilder):
             )
             labels = absent(dtype=np.uint8) if classes is None else classes[labels].astype(np.uint8)
             normals = from_convention(release(index), self.options.convention) if release else absent(3)
-        camera, raw = _CAMERA.resized(*raw.shape[::-1]), depth_as_metres(raw)
+        camera = _CAMERA.for_shape(raw.shape)
+        raw = depth_as_metres(raw)
         example = Example(color, raw, camera, depth_as_metres(filled), normals, labels, things)
-        frame: Any = Labelled(f"{index + 1:04}", example, SUPPLIED)
+        frame = LabelledFrame(f"{index + 1:04}", example, SUPPLIED)
         if release:
             return frame
         # The toolbox fits the in-painted depth, and trusts the result only where the sensor measured.
         frame = with_fitted_normals(frame)
         example = frame.example._replace(target_normals=frame.example.target_normals * (raw > 0)[..., None])
-        return Labelled(frame.name, example, FITTED_TO_INPUT, frame.target_confidence * (raw > 0))
+        confidence = np.asarray(frame.target_confidence) * (raw > 0)
+        return LabelledFrame(frame.name, example, FITTED_TO_INPUT, confidence)
 
     def jobs(self) -> dict[str, list[Job]]:
         source = self.options.source
@@ -112,7 +117,7 @@ class NyuV2(FrameBuilder):
         if missing := [key for key in _KEYS if key not in file]:
             raise InputError(f"{self._source}: not {_WHAT}; it lacks {', '.join(missing)}")
         count, width, height = file["depths"].shape
-        check_size(self._source, height, width)
+        check_size(self._source, Size(width, height))
 
         mapping = self._beside(self.options.classes, "classMapping40.mat", "mapClass")
         if not mapping:

@@ -14,11 +14,12 @@ from sphere_normals.captures.calibration.stated import Calibration, pinhole
 from sphere_normals.captures.opening import open_capture
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.shot import Shot
-from sphere_normals.data.labelled import Labelled, on_grid, read_labelled
+from sphere_normals.data.labelled import LabelledFrame, on_grid, read_labelled
 from sphere_normals.errors import InputError, require_range
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.names import tokens, visible
 
-_USUAL = Calibration("ScanNet's usual intrinsics", pinhole(577.87, 577.87, 319.5, 239.5), (640, 480))
+_USUAL = Calibration("ScanNet's usual intrinsics", pinhole(577.87, 577.87, 319.5, 239.5), Size(640, 480))
 _OPENING = ReadOptions(fov=58, ignore_poses=True)  # The view of `_USUAL`, so that an export without intrinsics opens.
 type Wanted = Mapping[str, set[int] | None]  # Frame numbers by scene; None for the whole scene.
 
@@ -55,11 +56,13 @@ class ScanNet(FrameBuilder):
     name = "scannet"
     Options = ScanNetOptions
 
-    def _read(self, scene: str, shot: Shot, target: Path | None) -> Labelled:
+    def _read(self, scene: str, shot: Shot, target: Path | None) -> LabelledFrame:
         frame = read_labelled(
-            replace(shot, intrinsics=shot.intrinsics or _USUAL, units_per_metre=shot.units_per_metre or 1000)
+            replace(shot, calibration=shot.calibration or _USUAL, units_per_metre=shot.units_per_metre or 1000)
         )
-        frame = Labelled(f"{scene}/{_number(shot.stem)}", on_grid(frame.example, *frame.example.depth.shape[::-1]), "")
+        frame = LabelledFrame(
+            f"{scene}/{_number(shot.stem)}", on_grid(frame.example, *Size.of(frame.example.depth.shape)), ""
+        )
         return with_mesh_targets(frame, target, self.options.convention) if target else frame
 
     def _targets(self, scene: str, path: Path) -> dict[int, Path]:
@@ -80,9 +83,10 @@ class ScanNet(FrameBuilder):
                 self.skipped.append(str(fault))
                 continue
             self.skipped += capture.faults
-            if not capture.shots[0].intrinsics:
+            if not capture.shots[0].calibration:
                 self.notes.append(f"assumed for {scene}: {_USUAL.name}")
-            shots, targets = {_number(shot.stem): shot for shot in capture.shots}, self._targets(scene, scenes[scene])
+            shots = {_number(shot.stem): shot for shot in capture.shots}
+            targets = self._targets(scene, scenes[scene])
             for number in sorted(targets or shots)[:: self.options.every] if numbers is None else sorted(numbers):
                 if number in shots and (number in targets or not rendered):
                     yield functools.partial(self._read, scene, shots[number], targets.get(number))

@@ -23,7 +23,8 @@ def _write_shard(path: Any, records: Iterator[tuple[str, bytes]]) -> None:
 
 
 def write_split(builder: Any, split: str, examples: Iterator[tuple[str, dict[str, Any]]]) -> tfds.core.SplitInfo:
-    features, lengths = builder.info.features, list[int]()
+    features = builder.info.features
+    lengths = list[int]()
     serializer = example_serializer.ExampleSerializer(features.get_serialized_info())
 
     def serialised(some: Iterator[tuple[str, dict[str, Any]]]) -> Iterator[tuple[str, bytes]]:

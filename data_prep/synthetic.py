@@ -8,7 +8,7 @@ import jax
 from tyro.conf import OmitArgPrefixes
 
 from data_prep.builder import BuildOptions, FrameBuilder, Job
-from sphere_normals.data.labelled import EXACT, Labelled
+from sphere_normals.data.labelled import EXACT, LabelledFrame
 from sphere_normals.errors import require_range
 from sphere_normals.synthetic.config import RenderConfig, SensorKind
 from sphere_normals.synthetic.dataset import labelled_frame
@@ -36,15 +36,16 @@ class Synthetic(FrameBuilder):
     Options = SyntheticOptions
 
     def jobs(self) -> dict[str, list[Job]]:
-        options, numbers = self.options, itertools.count()
+        options = self.options
+        numbers = itertools.count()
         counts = {"train": options.count, "validation": options.validation, "test": options.test}
         for name, count in counts.items():
             require_range(f"the number of frames in {name}", count, 0, 10**7)
         require_range("seed", options.seed, 0, 2**31 - 1)
         compiled = labelled_frame.lower(room_key(0, 0), options.render, options.sensor).compile()
 
-        def read(index: int) -> Labelled:
-            return Labelled(f"{index:06}", jax.device_get(compiled(room_key(options.seed, index))), EXACT)
+        def read(index: int) -> LabelledFrame:
+            return LabelledFrame(f"{index:06}", jax.device_get(compiled(room_key(options.seed, index))), EXACT)
 
         return {
             name: [functools.partial(read, index) for index in itertools.islice(numbers, count)]

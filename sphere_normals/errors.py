@@ -13,6 +13,11 @@ def one_line(error: BaseException) -> str:
     return " ".join(str(error).split()) or type(error).__name__
 
 
+def counted(count: int, noun: str) -> str:
+    """For a message: "1 frame", or "2 frames"."""
+    return f"{count} {noun}s" if count > 1 else f"{count} {noun}"
+
+
 def require_range(name: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise InputError(f"{name} must be from {least:,} to {most:,}, not {value}")

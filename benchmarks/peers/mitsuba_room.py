@@ -8,12 +8,12 @@ import numpy as np
 from jaxtyping import Float
 
 from sphere_normals.geometry.camera import Camera
-from sphere_normals.synthetic.cameras.viewpoint import View
+from sphere_normals.synthetic.cameras.viewpoint import Viewpoint
 from sphere_normals.synthetic.rooms.scene import Scene
 from sphere_normals.synthetic.rooms.shapes import Profile
 
 
-def portable(scene: Scene, view: View, width: int, height: int) -> tuple[Scene, View]:
+def portable(scene: Scene, view: Viewpoint, width: int, height: int) -> tuple[Scene, Viewpoint]:
     """Without what is ours alone: procedural textures, folds, glass, and an off-centre camera."""
     materials, zero = scene.materials, np.zeros_like(scene.materials.grout)
     plain = materials._replace(accent=materials.color, grout=zero, lettering=zero, emblems=zero, fold_slope=zero)
@@ -99,7 +99,7 @@ def _mesh(shape: Any, material: Any) -> Any:
     return mesh
 
 
-def to_mitsuba(scene: Scene, view: View, bounces: int, variant: str = "scalar_rgb") -> Any:
+def to_mitsuba(scene: Scene, view: Viewpoint, bounces: int, variant: str = "scalar_rgb") -> Any:
     """A scene for `mitsuba.render`. The arguments must be `portable`."""
     mi.set_variant(variant)
     mi.set_log_level(mi.LogLevel.Error)  # It warns of slivers while computing normals that we then replace.

@@ -7,7 +7,7 @@ from pathlib import Path
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.reading import read_frame
 from sphere_normals.captures.shot import Shot
-from sphere_normals.errors import InputError
+from sphere_normals.errors import InputError, counted
 from sphere_normals.frames.frame import Frame
 
 type Direction = tuple[float, float, float]
@@ -63,4 +63,4 @@ class Capture:
 
 
 def left_out(count: int, why: str) -> list[str]:
-    return [f"left out {count} frame{'s' * (count > 1)} {why}"] if count else []
+    return [f"left out {counted(count, 'frame')} {why}"] if count else []

@@ -7,6 +7,7 @@ from jaxtyping import Float, Shaped, UInt16
 
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.errors import InputError
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.checks import FARTHEST_SCENE_METRES, FARTHEST_SENSOR_METRES, check_median_depth
 from sphere_normals.io.images import Source, read_depth, read_labels, resize_nearest, short_name
 from sphere_normals.io.units import default_units_per_metre, depth_as_metres, with_range_limits
@@ -67,6 +68,6 @@ def read_metres(source: Source, stated_units: float | None, options: ReadOptions
 
 def confident(depth: Float[np.ndarray, "h w"], confidence: Source, least: int) -> Float[np.ndarray, "h w"]:
     """ARKit's three levels are stored as 0, 1 and 2, or as black, a grey and white."""
-    stored = resize_nearest(read_labels(confidence), *depth.shape[::-1])
+    stored = resize_nearest(read_labels(confidence), *Size.of(depth.shape))
     levels = np.where(stored <= 2, stored, 1 + (stored == 255))
     return np.where(levels >= least, depth, 0)

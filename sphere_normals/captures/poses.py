@@ -28,7 +28,8 @@ def _are_lost(rotations: Float[np.ndarray, "n k"], positions: Float[np.ndarray, 
 
 def _assembled(rotations: Float[np.ndarray, "n 3 3"], positions: np.ndarray, lost: np.ndarray) -> Poses:
     poses = np.tile(np.eye(4), (len(lost), 1, 1))
-    poses[:, :3, :3], poses[:, :3, 3] = rotations, positions
+    poses[:, :3, :3] = rotations
+    poses[:, :3, 3] = positions
     poses[lost] = np.nan
     return poses
 
@@ -72,7 +73,8 @@ def from_matrix(numbers: ArrayLike) -> Pose | None:
 
 def from_parts(rotation: ArrayLike, translation: ArrayLike) -> Pose | None:
     """The rotation is a matrix or a quaternion xyzw."""
-    turn, step = np.asarray(rotation, float).ravel(), np.asarray(translation, float).reshape(3)
+    turn = np.asarray(rotation, float).ravel()
+    step = np.asarray(translation, float).reshape(3)
     if turn.size == 4:
         return known(from_quaternions(step[None], turn[None])[0])
     return from_matrix(np.column_stack([turn.reshape(3, 3), step]))

@@ -49,7 +49,8 @@ def poses_at(times: Sequence[float], known_times: Sequence[float], poses: Poses)
         place = int(np.searchsorted(stamps, time))
         before, after = max(place - 1, 0), min(place, len(stamps) - 1)
         nearest = before if time - stamps[before] < stamps[after] - time else after
-        gap, span = abs(stamps[nearest] - time), stamps[after] - stamps[before]
+        gap = abs(stamps[nearest] - time)
+        span = stamps[after] - stamps[before]
         if gap > _SAME_MOMENT_SECONDS and 0 < span <= _BRIDGED_SECONDS:
             share = (time - stamps[before]) / span
             pose = (1 - share) * poses[before] + share * poses[after]
@@ -79,7 +80,9 @@ def _are_consecutive(numbers: Sequence[float]) -> bool:
 
 
 def _by_number(numbers: Sequence[float], trajectory: Trajectory, name: str) -> Match | None:
-    poses, keys, count = trajectory.poses, trajectory.times, len(trajectory.poses)
+    poses = trajectory.poses
+    keys = trajectory.times
+    count = len(trajectory.poses)
     if trajectory.ids:
         return _by_key(numbers, trajectory.ids, poses)
     row_for_row = count == len(numbers) and _are_consecutive(numbers)
@@ -138,7 +141,9 @@ def with_trajectory(capture: Capture, path: Path) -> Capture:
 
 
 def _with_own_poses(capture: Capture, files: dict[str, Path]) -> Capture:
-    shots, used, unused = [], {}, {}
+    shots = []
+    used = {}
+    unused = {}
     for shot in capture.shots:
         try:
             if (path := files.get(shot.stem)) and (trajectory := read_trajectory(path)):

@@ -25,7 +25,7 @@ class Shot:
     stem: str
     color: Source | None
     depth: Source | None
-    intrinsics: Path | Calibration | None = None  # A file of its own is read with the frame.
+    calibration: Path | Calibration | None = None  # A file of its own is read with the frame.
     rig: Rig | None = None
     units_per_metre: float | None = None  # Of integer depth.
     confidence: Source | None = None  # ARKit's three levels.
@@ -45,5 +45,5 @@ class Shot:
 
     @property
     def files(self) -> list[Path]:
-        own = [self.intrinsics] if isinstance(self.intrinsics, Path) else []
+        own = [self.calibration] if isinstance(self.calibration, Path) else []
         return [*map(file_of, filter(None, (self.color, self.depth, self.confidence))), *own, *self.targets.values()]

@@ -18,7 +18,8 @@ _OTHER_WORDS = {
     *("target", "gt", "truth", "mono", "filled", "render", "disparity", "disp"),
     *("k", "dist", "mtx", *CALIBRATION_WORDS, *POSE_WORDS, *EXTRINSIC_WORDS),
 }
-_PLAIN_COLOR, _PLAIN_DEPTH = ("color", "colour", "rgb", "images", "image"), ("depth", "depths")
+_PLAIN_COLOR = ("color", "colour", "rgb", "images", "image")
+_PLAIN_DEPTH = ("depth", "depths")
 
 
 class Sorted(NamedTuple):

@@ -39,7 +39,8 @@ def pair_streams(layout: str, colors: Sequence[Timed], depths: Sequence[Timed], 
     if not colors:
         shots = [Shot(stem, None, one.source, units_per_metre=units_per_metre) for stem, one in named.items()]
         return Capture(layout, shots, notes=left_out(len(depths) - len(shots), "with another's time"))
-    gap, stems = _gap(colors, depths), list(named)
+    gap = _gap(colors, depths)
+    stems = list(named)
     pairs = sorted(nearest_in_time([one.time for one in named.values()], [one.time for one in depths], gap).items())
     shots = [
         Shot(stems[i], named[stems[i]].source, depths[j].source, units_per_metre=units_per_metre) for i, j in pairs

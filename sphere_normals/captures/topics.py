@@ -85,12 +85,14 @@ def is_aligned(depth: Stream) -> bool:
 
 def _ancestry(links: Mapping[str, Link], frame: str) -> dict[str, Pose]:
     """The frame's pose in itself, and in each frame above it."""
-    poses, pose = {}, np.eye(4)
+    poses = {}
+    pose = np.eye(4)
     while frame not in poses:
         poses[frame] = pose
         if frame not in links or (step := as_pose(links[frame].transform)) is None:
             break
-        frame, pose = links[frame].parent, step @ pose
+        frame = links[frame].parent
+        pose = step @ pose
     return poses
 
 

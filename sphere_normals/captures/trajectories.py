@@ -19,7 +19,8 @@ TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".log", ".tum", ".freiburg")
 DOCUMENT_SUFFIXES = (".npy", ".npz", ".json", ".yaml", ".yml", ".mat")
 EXPECTED = "rows of (time,) position and quaternion xyzw, a table whose header names these, or 4x4 matrices"
 
-_POSITION, _QUATERNION = ("tx", "ty", "tz"), ("qx", "qy", "qz", "qw")
+_POSITION = ("tx", "ty", "tz")
+_QUATERNION = ("qx", "qy", "qz", "qw")
 _POSITION_WORDS = {"", "t", "p", "pos", "position", "trans", "translation", "loc", "location"}
 _QUATERNION_WORDS = {"q", "quat", "quaternion", "o", "ori", "orientation", "rot", "rotation"}
 _SCALAR_FIRST = {"q0": "qw", "q1": "qx", "q2": "qy", "q3": "qz", "w": "qw"}
@@ -88,7 +89,8 @@ def _with_header(table: Table) -> Trajectory | None:
         header = telling  # The rest is prose.
     meanings, units = zip(*map(_meaning, header), strict=True)
     if not set(_QUATERNION) <= set(meanings):
-        if len(header) == len(table.rows[0].cells) < 12:
+        names_each_column = len(header) == len(table.rows[0].cells)
+        if names_each_column and len(header) < 12:  # Too few for a 3x4 matrix.
             raise ValueError("its header names no qx, qy, qz and qw, and angles have too many conventions to be read")
         return None  # Prose, or the entries of a matrix.
     if twice := [name for name in (*_POSITION, *_QUATERNION) if meanings.count(name) > 1]:
@@ -121,7 +123,8 @@ def _stacked_matrices(table: Table) -> Trajectory | None:
     rows = [row.numbers for row in table.rows]
     if not all(row.is_numeric for row in table.rows) or sum(len(row) == 4 for row in rows) < 3:
         return None
-    ids, lines = tuple(row[0] for row in rows if len(row) < 4), [row for row in rows if len(row) >= 4]
+    ids = tuple(row[0] for row in rows if len(row) < 4)
+    lines = [row for row in rows if len(row) >= 4]
     count = 1 if len(lines) == 3 else len(lines) / 4
     if count % 1 or any(len(line) > 4 for line in lines) or len(ids) not in (0, count):
         raise ValueError(f"its {len(rows)} rows are not whole 4x4 matrices")
@@ -136,8 +139,11 @@ def _from_grid(grid: Float[np.ndarray, "n k"], w_first: bool = False) -> Traject
     if width < 7:
         return None
     lead = min(width - 7, 1)  # Further columns come last.
-    poses = from_quaternions(grid[:, lead : lead + 3], np.roll(grid[:, lead + 3 : lead + 7], -w_first, -1))
-    form = f"rows of {'time, ' * lead}position and quaternion {'wxyz' if w_first else 'xyzw'}"
+    quaternions = grid[:, lead + 3 : lead + 7]
+    if w_first:
+        quaternions = np.roll(quaternions, -1, axis=1)
+    poses = from_quaternions(grid[:, lead : lead + 3], quaternions)
+    form = f"rows of {'time, ' if lead else ''}position and quaternion {'wxyz' if w_first else 'xyzw'}"
     return Trajectory(form, poses, tuple(grid[:, :lead].ravel().tolist()))
 
 

@@ -17,7 +17,8 @@ _PULL = 0.02  # Towards the pictures' tops. It decides where the camera has turn
 
 def up_from_poses(poses: Float[np.ndarray, "n 4 4"]) -> Vector:
     """The direction against which the pictures' rows are most nearly level: a world axis, if one will do."""
-    rights, tops = poses[:, :3, 0], -poses[:, :3, 1]
+    rights = poses[:, :3, 0]
+    tops = -poses[:, :3, 1]
     top = tops.mean(0)
     axes = np.vstack([np.eye(3), -np.eye(3)])
     fitting = axes[(np.abs(rights @ axes.T).mean(0) < _MOST_ROLL) & (axes @ top > _MOST_PITCH)]

@@ -9,7 +9,7 @@ from tyro.conf import AvoidSubcommands, OmitArgPrefixes, arg
 
 from sphere_normals.cli.capture_commands import report_faults
 from sphere_normals.cli.runtime import Hosts, start_jax
-from sphere_normals.errors import needing, require_range
+from sphere_normals.errors import counted, needing, require_range
 from sphere_normals.evaluation.config import EvaluateConfig
 from sphere_normals.synthetic.config import RenderConfig, SensorKind
 from sphere_normals.training.config import TrainConfig
@@ -25,9 +25,8 @@ _EXPECTATIONS = {"normals": "; expected mean {:.2f}", "depth": "; expected mean 
 
 def _headline(section: str, scores: dict[str, Any]) -> str:
     expected = scores.get("mean_expected_error")
-    return _HEADLINES[section].format_map(scores) + (
-        "" if expected is None else _EXPECTATIONS[section].format(expected)
-    )
+    headline = _HEADLINES[section].format_map(scores)
+    return headline if expected is None else headline + _EXPECTATIONS[section].format(expected)
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Render:
         from sphere_normals.jobs.render import render_folder
 
         render_folder(self.out, self.count, self.config, self.seed, self.sensor, self.overwrite)
-        print(f"wrote {self.count} frame{'s' * (self.count > 1)} to {self.out}")
+        print(f"wrote {counted(self.count, 'frame')} to {self.out}")
         return 0
 
 

@@ -10,7 +10,9 @@ import platformdirs
 
 from sphere_normals.errors import InputError, require_range
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_MAX = -4
+_M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from jaxtyping import Float
 
-from sphere_normals.data.labelled import Labelled, absent
+from sphere_normals.data.labelled import LabelledFrame, absent
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.conventions import decode_normals, encode_normals
 from sphere_normals.io.images import decode_png, encode_image
 
@@ -25,6 +26,7 @@ IMAGES = {  # Channels, type and meaning.
 # Unfiltered rows decode a third faster than OpenCV's usual ones, and a record is read far more often than written.
 _QUICK_TO_READ = (cv2.IMWRITE_PNG_COMPRESSION, 3, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 _USUAL_UNITS = (1000, 4000, 5000, 10000)
+_ROUNDING = 0.02  # Of a unit: more than float32 loses of a 16-bit number, on the way to metres and back.
 
 
 def features() -> Any:
@@ -48,19 +50,22 @@ def features() -> Any:
     )
 
 
+def _is_whole(values: np.ndarray) -> bool:
+    return bool(np.abs(values - np.round(values)).max() < _ROUNDING)
+
+
 def _as_integers(depth: Float[np.ndarray, "h w"]) -> tuple[np.ndarray, float]:
     """In the unit that the depth was measured in, if it is a usual one; else as finely as 16 bits allow."""
     finest = min(65534 / max(float(depth.max()), 1e-6), _USUAL_UNITS[-1])
-    exact = (
-        units for units in _USUAL_UNITS if units <= finest and np.abs((depth * units + 0.5) % 1 - 0.5).max() < 0.02
-    )
+    exact = (units for units in _USUAL_UNITS if units <= finest and _is_whole(depth * units))
     units = next(exact, finest)
     return np.round(depth * units).astype(np.uint16), units
 
 
-def encode(frame: Labelled) -> dict[str, Any]:
-    example: Any = frame.example
-    (depth, units), (target_depth, target_units) = map(_as_integers, (example.depth, example.target_depth))
+def encode(frame: LabelledFrame) -> dict[str, Any]:
+    example = frame.example
+    depth, units = _as_integers(example.depth)
+    target_depth, target_units = _as_integers(example.target_depth)
     confidence = absent() if frame.target_confidence is None else frame.target_confidence
     images = example._asdict() | {
         "depth": depth,
@@ -68,7 +73,7 @@ def encode(frame: Labelled) -> dict[str, Any]:
         "target_normals": encode_normals(example.target_normals),
         "target_confidence": np.round(255 * confidence),
     }
-    camera = example.camera.resized(*example.color.shape[1::-1])
+    camera = example.camera.for_shape(example.color.shape)
     return {
         name: encode_image(images[name].astype(dtype, copy=False), ".png", _QUICK_TO_READ)
         for name, (_, dtype, _) in IMAGES.items()
@@ -82,18 +87,19 @@ def encode(frame: Labelled) -> dict[str, Any]:
     }
 
 
-def decode(record: dict[str, Any]) -> Labelled:
+def decode(record: dict[str, Any]) -> LabelledFrame:
     """From a record whose images are still bytes."""
     color, depth, target_depth, normals, confidence, labels, instances = (decode_png(record[name]) for name in IMAGES)
+    size = Size.of(color.shape)
     lens = record["distortion"] if record["distortion"].any() else None
     example = Example(
-        color,
-        depth / np.float32(record["depth_units_per_metre"]),
-        Camera(record["intrinsics"], color.shape[1], color.shape[0], lens),
-        target_depth / np.float32(record["target_depth_units_per_metre"]),
-        decode_normals(normals),
-        labels,
-        instances,
+        color=color,
+        depth=depth / np.float32(record["depth_units_per_metre"]),
+        camera=Camera(record["intrinsics"], size.width, size.height, lens),
+        target_depth=target_depth / np.float32(record["target_depth_units_per_metre"]),
+        target_normals=decode_normals(normals),
+        labels=labels,
+        instances=instances,
     )
     trust = confidence / np.float32(255) if confidence.size > 1 else None
-    return Labelled(record["id"].decode(), example, record["target_source"].decode(), trust)
+    return LabelledFrame(record["id"].decode(), example, record["target_source"].decode(), trust)

@@ -10,32 +10,33 @@ from pathlib import Path
 from sphere_normals.captures.opening import open_capture
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.data import records
-from sphere_normals.data.labelled import Labelled, read_labelled
+from sphere_normals.data.labelled import LabelledFrame, read_labelled
 from sphere_normals.errors import InputError, needing
 from sphere_normals.frames.example import Example
 from sphere_normals.io.files import reading
 from sphere_normals.io.remote import fetch
 
-INFO, METADATA = "dataset_info.json", "metadata.json"
+INFO = "dataset_info.json"
+METADATA = "metadata.json"
 
 
 @dataclass(frozen=True)
-class Frames:
+class LabelledFrames:
     kind: str  # The builder's name, or "folder".
     description: str
     fingerprint: str  # Of the content, not of where it lies.
     count: int
-    read: Callable[[int], Labelled]
+    read: Callable[[int], LabelledFrame]
     splits: Sequence[str] = ()  # All that the data set has.
     faults: Sequence[str] = ()  # Files that make no frame.
 
     def __len__(self) -> int:
         return self.count
 
-    def __getitem__(self, index: int) -> Labelled:
+    def __getitem__(self, index: int) -> LabelledFrame:
         return self.read(index)
 
-    def __iter__(self) -> Iterator[Labelled]:
+    def __iter__(self) -> Iterator[LabelledFrame]:
         return map(self.read, range(self.count))
 
     def sample(self, count: int) -> Iterator[Example]:
@@ -45,11 +46,11 @@ class Frames:
                 yield self.read(index).example
 
 
-def _folder(path: Path, options: ReadOptions) -> Frames:
+def _folder(path: Path, options: ReadOptions) -> LabelledFrames:
     capture = open_capture(path, options=options, needs_depth=False)
     shots = [shot for shot in capture.shots if shot.targets] or capture.shots
     sizes = [(shot.stem, [file.stat().st_size for file in shot.files if file.exists()]) for shot in shots]
-    return Frames(
+    return LabelledFrames(
         "folder",
         f"{len(shots)} frames of the folder {path.resolve().name}",
         hashlib.sha256(json.dumps(sizes).encode()).hexdigest()[:16],
@@ -59,7 +60,7 @@ def _folder(path: Path, options: ReadOptions) -> Frames:
     )
 
 
-def _data_set(path: Path, split: str | None, usual: Sequence[str]) -> Frames:
+def _data_set(path: Path, split: str | None, usual: Sequence[str]) -> LabelledFrames:
     with needing("train"):
         import tensorflow_datasets as tfds
 
@@ -75,17 +76,17 @@ def _data_set(path: Path, split: str | None, usual: Sequence[str]) -> Frames:
         builder = tfds.builder_from_directory(path)
         source = builder.as_data_source(split, decoders=dict.fromkeys(records.IMAGES, tfds.decode.SkipDecoding()))
 
-    def read(index: int) -> Labelled:
+    def read(index: int) -> LabelledFrame:
         with reading(path / INFO, f"a data set, at record {index} of {split}", RuntimeError):
             return records.decode(source[int(index)])
 
     description = f"{len(source)} frames of the {builder.name} data set {path.resolve().name}, split {split}"
-    return Frames(builder.name, description, metadata["splits"][split]["digest"], len(source), read, splits)
+    return LabelledFrames(builder.name, description, metadata["splits"][split]["digest"], len(source), read, splits)
 
 
 def open_frames(
     path: Path, split: str | None = None, usual: Sequence[str] = ("train",), options: ReadOptions = ReadOptions()
-) -> Frames:
+) -> LabelledFrames:
     """Unless a split is named, it is the only one, or else the first of `usual` that the data set has."""
     path = fetch(path, mark=METADATA)
     if (path / INFO).is_file():

@@ -3,15 +3,15 @@
 import itertools
 import statistics
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
-from sphere_normals.data.labelled import FITTED_TO_INPUT, FITTED_TO_TARGET, Labelled, on_grid
+from sphere_normals.data.labelled import FITTED_TO_INPUT, FITTED_TO_TARGET, LabelledFrame, on_grid
 from sphere_normals.errors import InputError
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.fitting import back_project, fit_normals, refit_planes
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.conventions import axes_of, name_of
 from sphere_normals.synthetic.labels import BACKGROUND
 
@@ -24,24 +24,26 @@ _TURNS = [
     for signs in itertools.product((1, -1), repeat=3)
 ]
 # By how much other axes must raise the mean cosine. In one frame, glass or a mirror can mislead the sensor.
-_MARGIN_OF_ALL, _MARGIN_OF_ONE = 0.05, 0.5
+_MARGIN_OF_ALL = 0.05
+_MARGIN_OF_ONE = 0.5
 # The closest of the usual units, 4000 and 5000 a metre, differ by 1.25. One frame may show only a pane of glass.
-_APART_IN_MOST, _APART_IN_ONE = 1.15, 3.0
+_APART_IN_MOST = 1.15
+_APART_IN_ONE = 3.0
 
 
-def with_fitted_normals(frame: Labelled, use_target_depth: bool = True) -> Labelled:
+def with_fitted_normals(frame: LabelledFrame, use_target_depth: bool = True) -> LabelledFrame:
     """Targets by the toolbox's plane fit: to the target depth if there is one, else to the sensor's."""
-    example: Any = frame.example
+    example = frame.example
     has_target = use_target_depth and example.target_depth.any()
     depth = example.target_depth if has_target else example.depth
-    fit = fit_normals(depth, example.camera.resized(*depth.shape[::-1]))
+    fit = fit_normals(depth, example.camera.for_shape(depth.shape))
     source = FITTED_TO_TARGET if has_target else FITTED_TO_INPUT
-    return Labelled(frame.name, example._replace(target_normals=fit.normals), source, fit.confidence)
+    return LabelledFrame(frame.name, example._replace(target_normals=fit.normals), source, fit.confidence)
 
 
-def with_flat_background(frame: Labelled) -> Labelled:
+def with_flat_background(frame: LabelledFrame) -> LabelledFrame:
     """Each wall, floor and ceiling takes the normal of one plane, as in the PBRS supplement's figure 9."""
-    grid: Any = on_grid(frame.example, *frame.example.target_normals.shape[1::-1])
+    grid = on_grid(frame.example, *Size.of(frame.example.target_normals.shape))
     regions = np.isin(grid.labels, BACKGROUND) * (256 * grid.instances.astype(np.int64) + grid.labels)
     depth = grid.target_depth if grid.target_depth.any() else grid.depth
     example = frame.example._replace(target_normals=refit_planes(grid.target_normals, depth, grid.camera, regions))
@@ -50,7 +52,7 @@ def with_flat_background(frame: Labelled) -> Labelled:
 
 def _agreement(example: Example) -> Float[np.ndarray, "3 3"] | None:
     """The mean outer product of the target normals with the depth's own. Its trace is their mean cosine."""
-    small: Any = on_grid(example, *_CHECK_GRID)
+    small = on_grid(example, *_CHECK_GRID)
     depth = small.target_depth if small.target_depth.any() else small.depth
     points = np.asarray(back_project(np.where(depth > 0, depth, np.nan), small.camera))
     own = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
@@ -76,7 +78,7 @@ def better_axes(examples: Iterable[Example], convention: str = "opencv") -> str 
 
 def _factor(example: Example) -> float | None:
     """From the sensor's depth to the target depth, if one number takes nearly all pixels there."""
-    small: Any = on_grid(example, *_CHECK_GRID)
+    small = on_grid(example, *_CHECK_GRID)
     both = (small.depth > 0) & (small.target_depth > 0)
     if both.sum() < _LEAST_PIXELS:
         return None

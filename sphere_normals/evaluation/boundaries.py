@@ -35,7 +35,9 @@ def suppress_non_maxima(chance: Float[np.ndarray, "h w"]) -> Float[np.ndarray, "
 def _removable(half: int) -> Bool[np.ndarray, "256"]:
     """Guo and Hall's conditions, which MATLAB's `bwmorph` uses, for each pattern of the eight neighbours."""
     x = np.roll((np.arange(256) >> np.arange(8)[:, None]) % 2 > 0, 4 * half, 0)
-    edge, corner, following = x[::2], x[1::2], np.roll(x[::2], -1, 0)
+    edge = x[::2]
+    corner = x[1::2]
+    following = np.roll(x[::2], -1, 0)
     crossings = (~edge & (corner | following)).sum(0)
     neighbours = np.minimum((edge | corner).sum(0), (corner | following).sum(0))
     return (crossings == 1) & (neighbours >= 2) & (neighbours <= 3) & ~((x[1] | x[2] | ~x[7]) & x[0])
@@ -47,8 +49,10 @@ _REMOVABLE = _removable(0), _removable(1)
 def thin(mask: Bool[np.ndarray, "h w"]) -> Bool[np.ndarray, "h w"]:
     """To lines one pixel wide. After the first pass, only the neighbours of removed pixels are looked at."""
     padded = np.pad(mask, 1).astype(np.uint8)
-    pixels, steps = padded.ravel(), np.array([down * padded.shape[1] + right for down, right in _RING])
-    waiting, half = [np.flatnonzero(pixels)] * 2, 0
+    pixels = padded.ravel()
+    steps = np.array([down * padded.shape[1] + right for down, right in _RING])
+    waiting = [np.flatnonzero(pixels)] * 2
+    half = 0
     while len(waiting[0]) or len(waiting[1]):
         places = waiting[half][pixels[waiting[half]] > 0]
         pattern = np.packbits(pixels[places[:, None] + steps], 1, bitorder="little")[:, 0]
@@ -57,7 +61,8 @@ def thin(mask: Bool[np.ndarray, "h w"]) -> Bool[np.ndarray, "h w"]:
         touched = (removed[:, None] + steps).ravel()
         touched = np.sort(touched[pixels[touched] > 0])
         touched = touched[np.diff(touched, prepend=-1) > 0]
-        waiting[half], waiting[1 - half] = touched, np.concatenate([waiting[1 - half], touched])
+        waiting[half] = touched
+        waiting[1 - half] = np.concatenate([waiting[1 - half], touched])
         half = 1 - half
     return padded[1:-1, 1:-1] > 0
 
@@ -78,13 +83,15 @@ def count_matches(
     chance: Float[np.ndarray, "h w"], truth: Bool[np.ndarray, "h w"], tolerance: float = TOLERANCE
 ) -> Counts:
     """At each threshold the answer is thinned, and as many pixels as possible are paired with a true one nearby."""
-    candidates, true = chance >= THRESHOLDS[0], np.argwhere(thin(truth))
+    candidates = chance >= THRESHOLDS[0]
+    true = np.argwhere(thin(truth))
     pairs = KDTree(np.argwhere(candidates)).sparse_distance_matrix(
         KDTree(true), tolerance * np.hypot(*truth.shape), output_type="ndarray"
     )
     near = sparse.csr_array((np.ones(len(pairs), bool), (pairs["i"], pairs["j"])), (candidates.sum(), len(true)))
     hopeful = np.diff(near.indptr) > 0
-    counts, known = [], {}
+    counts = []
+    known = {}
     for threshold in THRESHOLDS:
         mask = chance >= threshold
         if (size := np.count_nonzero(mask)) not in known:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sphere_normals.data.labelled import Labelled
+from sphere_normals.data.labelled import LabelledFrame
 from sphere_normals.evaluation.analysis import STRONGER, WEAKER, edge_overlay
 from sphere_normals.frames.prediction import Maps
 from sphere_normals.io.conventions import is_known
@@ -27,7 +27,7 @@ _CAPTIONS = {  # Of the score by which frames are ranked.
 
 
 class Exhibit(NamedTuple):
-    frame: Labelled
+    frame: LabelledFrame
     answers: list[Maps]
     row: dict[str, float]  # The frame's row of `per_image.csv`.
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sphere_normals.data.labelled import FITTED_TO_INPUT, Labelled, absent, on_grid
-from sphere_normals.data.sources import Frames, open_frames
+from sphere_normals.data.labelled import FITTED_TO_INPUT, LabelledFrame, absent, on_grid
+from sphere_normals.data.sources import LabelledFrames, open_frames
 from sphere_normals.data.targets import (
     CHECKED_FRAMES,
     better_axes,
@@ -27,6 +27,7 @@ from sphere_normals.evaluation.report import report_page
 from sphere_normals.evaluation.scoring import SCORERS, Scored, Scorer, Sums, add, describe_targets
 from sphere_normals.frames.example import Example
 from sphere_normals.frames.prediction import Maps
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.checks import is_same_view
 from sphere_normals.io.files import as_json, encode_json, write_together
 from sphere_normals.io.images import resize_nearest
@@ -34,33 +35,41 @@ from sphere_normals.jobs.workers import CORES, each
 from sphere_normals.metrics import Scores
 from sphere_normals.outputs.folders import FolderKind, claimed
 
-_TABLE, _PAGE = "per_image.csv", "report.html"
+_TABLE = "per_image.csv"
+_PAGE = "report.html"
 _SCORES = FolderKind("evaluate", (_TABLE, _PAGE), record="results.json", holds_frames=False)
 _EXHIBITS = 4  # At each end.
 _PREFIXES = ("", "against_")  # Of the two methods' columns.
 
 
 class Case(NamedTuple):
-    frame: Labelled  # On the scored grid, without the targets that the protocol leaves out.
+    frame: LabelledFrame  # On the scored grid, without the targets that the protocol leaves out.
     answers: list[Maps]
 
 
-def _case(frame: Labelled, methods: list[Method], protocol: Protocol, targets: str) -> Case:
+def _scored_size(example: Example, scorer: Scorer, protocol: Protocol) -> Size:
+    """The protocol's; else the target's; else, if that is absent, the picture's."""
+    if protocol.size:
+        return Size(*protocol.size)
+    size = Size.of(getattr(example, scorer.target).shape)
+    return size if size.pixels > 1 else Size.of(example.color.shape)
+
+
+def _case(frame: LabelledFrame, methods: list[Method], protocol: Protocol, targets: str) -> Case:
     if targets == "fitted":
         frame = with_fitted_normals(frame, use_target_depth=False)
     elif targets == "refitted":
         frame = with_flat_background(frame)
-    height, width = getattr(frame.example, SCORERS[methods[0].task].target).shape[:2]
-    width, height = protocol.size or ((width, height) if width * height > 1 else frame.example.color.shape[1::-1])
-    example: Any = on_grid(frame.example, width, height)
+    size = _scored_size(frame.example, SCORERS[methods[0].task], protocol)
+    example = on_grid(frame.example, *size)
     # A phone's small map goes to the method as it is, unless the protocol stretches the view.
     own = frame.example.depth
-    as_it_is = own.size < width * height and is_same_view(own.shape, (height, width))
+    as_it_is = own.size < size.pixels and is_same_view(Size.of(own.shape), size)
     given = frame._replace(example=example._replace(depth=own) if as_it_is else example)
-    answers = [{key: resize_nearest(x, width, height) for key, x in method.answer(given).items()} for method in methods]
+    answers = [{key: resize_nearest(x, *size) for key, x in method.answer(given).items()} for method in methods]
 
     if protocol != Protocol(protocol.size):
-        inside = np.zeros((height, width), bool)
+        inside = np.zeros(size.shape, bool)
         inside[protocol.window] = True
         example = example._replace(
             target_normals=example.target_normals * inside[..., None],
@@ -117,7 +126,7 @@ class _Ledger:
     sources: Counter[str] = field(default_factory=Counter)
     ends: list[tuple[float, int, Scores]] = field(default_factory=list)  # The best and the worst frames.
 
-    def enter(self, index: int, frame: Labelled, description: Sums, scored: list[Scored]) -> None:
+    def enter(self, index: int, frame: LabelledFrame, description: Sums, scored: list[Scored]) -> None:
         by_prefix = dict(zip(_PREFIXES, scored, strict=False))
         row = {prefix + key: round(value, 5) for prefix, one in by_prefix.items() for key, value in one.row.items()}
         self.table.writerow({"id": _as_text(frame.name)} | row)
@@ -146,7 +155,7 @@ class _Ledger:
         return results
 
 
-def _check_targets(config: EvaluateConfig, frames: Frames) -> None:
+def _check_targets(config: EvaluateConfig, frames: LabelledFrames) -> None:
     examples = frames.sample(CHECKED_FRAMES)
     if config.targets == "fitted":  # The stored normals are not used.
         examples = (example._replace(target_normals=absent(3)) for example in examples)
@@ -154,7 +163,7 @@ def _check_targets(config: EvaluateConfig, frames: Frames) -> None:
 
 
 def _scored_files(
-    config: EvaluateConfig, frames: Frames, methods: list[Method], protocol: str
+    config: EvaluateConfig, frames: LabelledFrames, methods: list[Method], protocol: str
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The results, and the text of the other two files."""
     scorer = SCORERS[methods[0].task]
@@ -162,7 +171,7 @@ def _scored_files(
     def case(index: int) -> Case:
         return _case(frames[index], methods, PROTOCOLS[protocol], config.targets)
 
-    def score(index: int) -> tuple[Labelled, Sums, list[Scored]] | str:
+    def score(index: int) -> tuple[LabelledFrame, Sums, list[Scored]] | str:
         try:
             frame, answers = case(index)
         except MissingPrediction:

@@ -3,19 +3,20 @@
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from sphere_normals.captures.reading import no_camera
-from sphere_normals.data.labelled import Labelled
-from sphere_normals.data.sources import Frames
+from sphere_normals.data.labelled import LabelledFrame
+from sphere_normals.data.sources import LabelledFrames
 from sphere_normals.errors import InputError
 from sphere_normals.evaluation.config import Baseline, EvaluateConfig
 from sphere_normals.frames.prediction import Maps
 from sphere_normals.geometry.fitting import fit_normals
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.inference.loading import load_predictor, names_weights
 from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT
 from sphere_normals.inference.protocol import weights_digest
@@ -24,12 +25,15 @@ from sphere_normals.outputs.results import SavedResults, stated_convention
 from sphere_normals.synthetic.labels import CLASSES
 
 _SCORED = ("normals", "segmentation", "boundaries", "depth", "expected_error_deg", "expected_depth_error")
+_SAMPLED_FRAMES = 200  # For the baselines that give one constant.
+_CANNY_THRESHOLDS = np.geomspace(8, 500, 50)  # Upper ones, on the gradient of bytes.
+_CANNY_LOWER_SHARE = 0.4  # Within the ratio of 2 or 3 to 1 that Canny advises.
 
 
 class Method(NamedTuple):
     name: str
     task: str  # "normals", "segmentation" or "boundaries".
-    answer: Callable[[Labelled], Maps]
+    answer: Callable[[LabelledFrame], Maps]
     digest: str = ""  # With the name, it tells this method from any other.
     convention: str | None = None  # As which saved normals are read.
 
@@ -39,12 +43,13 @@ class MissingPrediction(InputError):
 
 
 def from_weights(name: str | None, backbone: Path | None) -> Method:
-    predictor, turn = load_predictor(name, backbone), threading.Semaphore(FRAMES_IN_FLIGHT)
+    predictor = load_predictor(name, backbone)
+    turn = threading.Semaphore(FRAMES_IN_FLIGHT)
 
-    def answer(frame: Labelled) -> Maps:
+    def answer(frame: LabelledFrame) -> Maps:
         if predictor.task == "rgbd" and not frame.is_calibrated:
             raise no_camera(frame.name)
-        example: Any = frame.example
+        example = frame.example
         with turn:
             maps = predictor.maps(example.color, example.depth, example.camera)
         return {key: maps[key] for key in _SCORED if key in maps}
@@ -57,27 +62,27 @@ def _nearest_where(valid: np.ndarray, image: np.ndarray) -> np.ndarray:
     return image[tuple(distance_transform_edt(~valid, return_distances=False, return_indices=True))]
 
 
-def _plane_fit(frame: Labelled) -> Maps:
+def _plane_fit(frame: LabelledFrame) -> Maps:
     """The NYUv2 toolbox's fit and the sensor's own depth, with holes taken from the nearest pixel."""
     depth = np.asarray(frame.example.depth)
-    fit = fit_normals(depth, frame.example.camera.resized(*depth.shape[::-1]))
+    fit = fit_normals(depth, frame.example.camera.for_shape(depth.shape))
     return {"normals": _nearest_where(fit.valid, fit.normals), "depth": _nearest_where(depth > 0, depth)}
 
 
-def _canny(frame: Labelled) -> Maps:
+def _canny(frame: LabelledFrame) -> Maps:
     """A pixel's strength is the share of 50 thresholds that it survives."""
     smooth = cv2.GaussianBlur(np.asarray(frame.example.color), (0, 0), frame.example.camera.width / 320 + 0.3)
-    edges = [cv2.Canny(smooth, 0.4 * high, high, L2gradient=True) > 0 for high in np.geomspace(8, 500, 50)]
+    edges = [cv2.Canny(smooth, _CANNY_LOWER_SHARE * high, high, L2gradient=True) > 0 for high in _CANNY_THRESHOLDS]
     return {"boundaries": np.asarray(np.mean(edges, 0), np.float32)}
 
 
-def from_baseline(name: str, frames: Frames) -> Method:
+def from_baseline(name: str, frames: LabelledFrames) -> Method:
     """The two constants are taken from the targets themselves, which can only favour them."""
     if name == "plane-fit":
         return Method("the toolbox's plane fit", "normals", _plane_fit)
     if name == "canny":
         return Method("Canny", "boundaries", _canny)
-    sample = frames.sample(200)
+    sample = frames.sample(_SAMPLED_FRAMES)
     if name == "mean-normal":
         total = sum((np.sum(example.target_normals, (0, 1), float) for example in sample), np.zeros(3))
         mean = (total / (np.linalg.norm(total) + 1e-12)).astype(np.float32)
@@ -90,25 +95,24 @@ def from_baseline(name: str, frames: Frames) -> Method:
 def from_predictions(folder: Path, convention: str | None) -> Method:
     saved = SavedResults(folder, convention)
 
-    def answer(frame: Labelled) -> Maps:
+    def answer(frame: LabelledFrame) -> Maps:
         try:
             maps = saved.maps(frame.name)
         except InputError as fault:
             raise MissingPrediction(str(fault)) from fault
-        camera = frame.example.camera
+        view = frame.example.camera.size
         for key, image in maps.items():
-            height, width = image.shape[:2]
-            if not is_same_view((height, width), (camera.height, camera.width)):
+            size = Size.of(image.shape)
+            if not is_same_view(size, view):
                 raise MissingPrediction(
-                    f"{folder}: {key} of {frame.name} is {width}x{height}, "
-                    f"which is not the view of a frame of {camera.width}x{camera.height}"
+                    f"{folder}: {key} of {frame.name} is {size}, which is not the view of a frame of {view}"
                 )
         return maps
 
     return Method(f"the predictions in {folder}", saved.task, answer, saved.stamp(), saved.convention)
 
 
-def _first_method(config: EvaluateConfig, frames: Frames) -> Method:
+def _first_method(config: EvaluateConfig, frames: LabelledFrames) -> Method:
     if config.baseline:
         return from_baseline(config.baseline, frames)
     if config.predictions:
@@ -116,7 +120,7 @@ def _first_method(config: EvaluateConfig, frames: Frames) -> Method:
     return from_weights(config.weights, config.backbone)
 
 
-def _rival(name: str, config: EvaluateConfig, frames: Frames) -> Method:
+def _rival(name: str, config: EvaluateConfig, frames: LabelledFrames) -> Method:
     if name in get_args(Baseline):
         return from_baseline(name, frames)
     if names_weights(name):
@@ -126,7 +130,7 @@ def _rival(name: str, config: EvaluateConfig, frames: Frames) -> Method:
     return from_predictions(Path(name), config.against_convention or unclaimed)
 
 
-def methods_of(config: EvaluateConfig, frames: Frames) -> list[Method]:
+def methods_of(config: EvaluateConfig, frames: LabelledFrames) -> list[Method]:
     """The method to score, and perhaps its rival."""
     first = _first_method(config, frames)
     if not config.against:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sphere_normals import metrics
 from sphere_normals.evaluation import analysis, boundaries
+from sphere_normals.frames.example import Example
 from sphere_normals.frames.prediction import Maps
 from sphere_normals.io.conventions import is_known
 from sphere_normals.metrics import Scores, Tally
@@ -30,7 +31,7 @@ class Scored(NamedTuple):
     badness: float | None  # By which frames are ranked. None if the frame has no target.
 
 
-def _regions(known: np.ndarray, example: Any) -> dict[str, np.ndarray]:
+def _regions(known: np.ndarray, example: Example) -> dict[str, np.ndarray]:
     foreground, background = analysis.foreground_and_background(example.labels)
     masks = {
         "measured": example.depth > 0,
@@ -69,7 +70,7 @@ def _within(answer: Maps, key: str, mask: np.ndarray) -> np.ndarray | None:
     return answer[key][mask] if key in answer else None
 
 
-def _depth_sums(example: Any, answer: Maps) -> Sums:
+def _depth_sums(example: Example, answer: Maps) -> Sums:
     return {
         name: _region_sums(
             metrics.depth_tallies(answer["depth"][mask], example.target_depth[mask]),
@@ -81,11 +82,9 @@ def _depth_sums(example: Any, answer: Maps) -> Sums:
     }
 
 
-def _score_normals(example: Any, answer: Maps) -> Scored:
-    angles, known = (
-        np.asarray(metrics.angle_deg(answer["normals"], example.target_normals)),
-        is_known(example.target_normals),
-    )
+def _score_normals(example: Example, answer: Maps) -> Scored:
+    angles = np.asarray(metrics.angle_deg(answer["normals"], example.target_normals))
+    known = is_known(example.target_normals)
     regions = {
         name: _region_sums(
             (Tally.of(angles[mask], metrics.ANGLES_DEG),),
@@ -119,12 +118,12 @@ def _means(sums_and_counts: np.ndarray) -> list:
 def _summarise_normals(sums: Sums) -> dict[str, Any]:
     normals = _region_scores(sums["normals"], metrics.normal_scores)
     normals |= {"by_place": _means(sums["by_place"]), "by_depth": _means(sums["by_depth"])}
-    return {"normals": normals} | (
-        {"depth": _region_scores(sums["depth"], metrics.depth_scores)} if "depth" in sums else {}
-    )
+    if "depth" not in sums:
+        return {"normals": normals}
+    return {"normals": normals, "depth": _region_scores(sums["depth"], metrics.depth_scores)}
 
 
-def _score_segmentation(example: Any, answer: Maps) -> Scored:
+def _score_segmentation(example: Example, answer: Maps) -> Scored:
     if not (counts := metrics.confusion(answer["segmentation"], example.labels, len(labels.CLASSES))).any():
         return Scored({}, {}, None)
     row = metrics.segmentation_scores(counts)
@@ -136,7 +135,7 @@ def _summarise_segmentation(sums: Sums) -> dict[str, Any]:
     return {"segmentation": metrics.segmentation_scores(sums["confusion"]) | {"iou": iou}}
 
 
-def _score_boundaries(example: Any, answer: Maps) -> Scored:
+def _score_boundaries(example: Example, answer: Maps) -> Scored:
     if not (truth := np.asarray(labels.boundaries(example.instances))).any():
         return Scored({}, {}, None)
     counts = boundaries.count_matches(boundaries.suppress_non_maxima(answer["boundaries"]), truth)
@@ -151,19 +150,17 @@ def _score_boundaries(example: Any, answer: Maps) -> Scored:
 
 
 def _summarise_boundaries(sums: Sums) -> dict[str, Any]:
-    precision, recall = (
-        curve[sums["counts"][:, 1] > 0].tolist() for curve in boundaries.precision_recall(sums["counts"])
-    )
-    return {
-        "boundaries": boundaries.boundary_scores(sums["counts"], sums["best"])
-        | {"precision": precision, "recall": recall}
-    }
+    counts = sums["counts"]
+    _, predicted, _ = counts.T
+    precision, recall = (curve[predicted > 0].tolist() for curve in boundaries.precision_recall(counts))
+    scores = boundaries.boundary_scores(counts, sums["best"])
+    return {"boundaries": scores | {"precision": precision, "recall": recall}}
 
 
 class Scorer(NamedTuple):
     target: str  # The field of `Example` whose grid is scored.
     columns: tuple[str, ...]  # That a row may have.
-    score: Callable[[Any, Maps], Scored]
+    score: Callable[[Example, Maps], Scored]
     summarise: Callable[[Sums], dict[str, Any]]
 
 
@@ -182,10 +179,11 @@ SCORERS = {
 }
 
 
-def describe_targets(example: Any) -> Sums:
+def describe_targets(example: Example) -> Sums:
     """What the data set is like, whatever the method. A sample of the pixels is enough for the panoramas."""
     sample = (slice(None, None, 3),) * 2
-    normals, classes = example.target_normals[sample], example.labels[sample]
+    normals = example.target_normals[sample]
+    classes = example.labels[sample]
     masks = dict(zip(("foreground", "background"), analysis.foreground_and_background(classes), strict=True))
     masks = {name: mask & is_known(normals) for name, mask in ({"all": np.True_} | masks).items()}
     sums: Sums = {

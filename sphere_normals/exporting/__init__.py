@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from sphere_normals.errors import InputError, needing
+from sphere_normals.geometry import sizes
 from sphere_normals.inference.color_predictor import ColorPredictor
 from sphere_normals.inference.predictor import Predictor
 from sphere_normals.io.checks import check_size
@@ -33,7 +34,7 @@ def export(
     if path.suffix not in (".onnx", ".stablehlo"):
         raise InputError(f"{path}: the name must end in .onnx or .stablehlo")
     for width, height in (size, depth_size or size):
-        check_size("the size", max(height, 0), max(width, 0))
+        check_size("the size", sizes.Size(width, height))
     inputs = (
         {"color": jax.ShapeDtypeStruct((*size[::-1], 3), np.uint8)}
         if color or isinstance(predictor, ColorPredictor)

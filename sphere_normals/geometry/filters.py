@@ -51,7 +51,8 @@ def _leap(values: Array, gate: Array, axis: int, way: int) -> Array:
     """The sums from each pixel on, in one direction. `gate` leads to the next pixel that way."""
     reach = 1
     while reach < values.shape[axis]:
-        total, passing = values, gate
+        total = values
+        passing = gate
         for leap in range(1, _LEAPS):
             total += passing * shift(values, way * leap * reach, axis)
             passing *= shift(gate, way * leap * reach, axis)

@@ -92,7 +92,8 @@ def _dominant_plane(points: Float[np.ndarray, "n 3"]) -> tuple[Float[np.ndarray,
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-20
     distances = np.abs(sample @ normals.T - (first * normals).sum(1))
     votes = (distances < _INLIER_BAND * sample[:, 2:]).sum(0) * normals.any(1)
-    normal, centre = normals[votes.argmax()], first[votes.argmax()]
+    normal = normals[votes.argmax()]
+    centre = first[votes.argmax()]
     for _ in range(_REFITS):
         near = np.abs((points - centre) @ normal) < _INLIER_BAND * points[:, 2]
         centre = points[near].mean(0)

@@ -1,5 +1,6 @@
 """The few sizes that programs are compiled for. An image of any other size is padded up to one of them."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ class Size(NamedTuple):
     def of(shape: Sequence[int]) -> Size:
         """Of an array of the shape (rows, columns, ...)."""
         return Size(width=shape[1], height=shape[0])
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -59,6 +63,15 @@ _RUNGS = (
 _LEAST_PIXELS = 320 * 240  # The rungs below only serve depth beside larger colour.
 _DENOMINATORS = (1, 2, 4, 8)  # Of the usual ratios of colour's size to depth's, such as 2 or 7.5.
 _MOST_DRIFT = 0.02  # Of a side. It tilts a normal by 0.6° at most.
+_NEAR_ENOUGH = 0.1  # Of a side.
+
+
+def resized_to_about(size: Size, pixels: int) -> Size:
+    """At the same aspect. A size that is already near is kept, since resampling blurs."""
+    scale = math.sqrt(pixels / size.pixels)
+    if abs(scale - 1) <= _NEAR_ENOUGH:
+        return size
+    return Size(max(round(scale * size.width), 1), max(round(scale * size.height), 1))
 
 
 def _ratio(side: int, depth_side: int) -> float:

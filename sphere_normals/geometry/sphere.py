@@ -51,5 +51,6 @@ def ray_chart(ray: Vec3) -> Basis:
 
 def face_camera(normal: Vec3, ray: Vec3, margin: float = FACING_MARGIN) -> Vec3:
     """The unit normal, tipped towards the camera where its cosine to the viewer would be under `margin`."""
-    normal, back = normal.unit(), -ray.unit()
+    normal = normal.unit()
+    back = -ray.unit()
     return (normal + back * jnp.maximum(margin - normal.dot(back), 0)).unit()

@@ -25,7 +25,8 @@ _ROUNDING = 0.01  # Of a rotation that was printed with few digits.
 
 def _checked_extrinsics(color_from_depth: Float[np.ndarray, "4 4"]) -> Float[np.ndarray, "4 4"]:
     pose = checked_pose("color_from_depth", color_from_depth)
-    turn, baseline = pose[:3, :3], np.linalg.norm(pose[:3, 3])
+    turn = pose[:3, :3]
+    baseline = np.linalg.norm(pose[:3, 3])
     if not np.allclose(turn @ turn.T, np.eye(3), atol=_ROUNDING) or np.linalg.det(turn) < 0:
         raise InputError("color_from_depth: its upper left 3x3 is not a rotation")
     if baseline > _WIDEST_BASELINE_METRES:
@@ -51,9 +52,9 @@ def align_depth(
         raise InputError(f"depth must be one frame, (H, W), not {stored.shape}")
     if not isinstance(color_camera, Camera):
         raise InputError("color_camera must state its size: pass sn.Camera(K, width, height)")
-    source = as_camera(depth_intrinsics, Size(*stored.shape[::-1]))
+    source = as_camera(depth_intrinsics, Size.of(stored.shape))
     check_intrinsics(depth_intrinsics, source)
-    view = as_camera(color_camera, Size(color_camera.width, color_camera.height))
+    view = as_camera(color_camera, color_camera.size)
     check_camera("color_camera", view)
     metres = with_range_limits(depth_as_metres(stored, checked_units(stored, units_per_metre)), stored)
     return depth_in_view(metres, source, view, _checked_extrinsics(color_from_depth))

@@ -20,8 +20,8 @@ from sphere_normals.io.checks import (
     check_camera,
     check_median_depth,
     check_principal_point,
+    check_same_view,
     check_size,
-    is_same_view,
     suits,
 )
 from sphere_normals.io.units import as_rgb, check_color_range, color_as_bytes, default_units_per_metre, depth_as_metres
@@ -31,7 +31,8 @@ type Depth = Shaped[np.ndarray | Array, "*batch h w"]
 type Intrinsics = Float[np.ndarray | Array, "*batch 3 3"] | Camera
 
 _LENS_LENGTHS = (4, 5, 8, 12, 14)  # OpenCV's models. The last two add a thin prism and a tilted sensor.
-_MEDIAN_SAMPLES, _FEWEST_SAMPLES = 4000, 40  # Enough for a median, in a time that a live loop does not notice.
+_MEDIAN_SAMPLES = 4000  # Enough for a median, in a time that a live loop does not notice.
+_FEWEST_SAMPLES = 40  # If fewer of them are measurements, as in sparse depth, the whole map is read.
 _STATE_THE_SIZE = "pass sn.Camera(K, width, height) with the size that K is for, or for a crop with the crop's"
 
 
@@ -45,14 +46,14 @@ class Arguments(NamedTuple):
 
     @property
     def size(self) -> Size:
-        return Size(self.camera.width, self.camera.height)
+        return self.camera.size
 
     @property
     def depth_size(self) -> Size:
-        return Size(self.depth.shape[-1], self.depth.shape[-2])
+        return Size.of(self.depth.shape[-2:])
 
 
-def as_array(name: str, value: Any) -> Any:
+def as_array(name: str, value: object) -> Any:
     """Numbers in this machine's byte order. What a masked array hides becomes 0, which is a hole, or black."""
     if isinstance(value, Tracer):
         return value
@@ -65,33 +66,27 @@ def as_array(name: str, value: Any) -> Any:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
 
 
-def as_depth(value: Any) -> Depth:
+def as_depth(value: object) -> Depth:
     depth = as_array("depth", value)
     if depth.ndim > 2 and depth.shape[-1] == 1:
         depth = depth[..., 0]
     is_color = depth.ndim == 3 and depth.shape[-1] == 3
     if depth.ndim not in (2, 3) or 0 in depth.shape or is_color:
         raise InputError(f"depth must be (H, W) or (B, H, W), not {depth.shape}")
-    check_size("depth", *depth.shape[-2:])
+    check_size("depth", Size.of(depth.shape[-2:]))
     return depth
 
 
-def as_color(value: Any, batch: tuple[int, ...] = ()) -> Color:
+def as_color(value: object, batch: tuple[int, ...] = ()) -> Color:
     color = as_rgb(as_array("colour", value), len(batch))
     if color.ndim != len(batch) + 3 or color.shape[:-3] != batch or color.shape[-1] != 3:
         wanted = ", ".join(map(str, (*batch, "H", "W", 3)))
         raise InputError(f"colour must be RGB, channels last, of shape ({wanted}); it is {color.shape}")
-    check_size("colour", *color.shape[-3:-1])
+    check_size("colour", Size.of(color.shape[-3:]))
     return color
 
 
-def require_same_view(name: str, size: Size, other: str, other_size: Size, advice: str) -> None:
-    if not is_same_view(size[::-1], other_size[::-1]):
-        sizes = f"{name} is {size.width}x{size.height} and {other} is {other_size.width}x{other_size.height}"
-        raise InputError(f"{sizes}: they are not the same view; {advice}")
-
-
-def _as_lens(distortion: Any) -> Float[np.ndarray | Array, "*batch 8"] | None:
+def _as_lens(distortion: Array | np.ndarray | None) -> Float[np.ndarray | Array, "*batch 8"] | None:
     """All eight coefficients, or None for a lens that bends nothing."""
     if distortion is None or isinstance(distortion, Tracer):
         return distortion
@@ -107,28 +102,27 @@ def _as_lens(distortion: Any) -> Float[np.ndarray | Array, "*batch 8"] | None:
 def as_camera(intrinsics: Intrinsics, size: Size, batch: tuple[int, ...] = ()) -> Camera:
     """The camera at the given size, which a bare matrix is taken to be for."""
     camera = intrinsics if isinstance(intrinsics, Camera) else Camera(intrinsics, *size)
-    matrix, lens = as_array("intrinsics", camera.matrix).astype(np.float32), _as_lens(camera.distortion)
+    matrix = as_array("intrinsics", camera.matrix).astype(np.float32)
+    lens = _as_lens(camera.distortion)
     if matrix.shape not in ((3, 3), (*batch, 3, 3)):
         raise InputError(f"intrinsics must be a 3x3 matrix, or one for each frame, not {matrix.shape}")
     if lens is not None and (lens.shape[:-1] not in ((), batch) or lens.shape[-1] > COEFFICIENTS):
         raise InputError(f"lens distortion must be one set of coefficients, or one for each frame, not {lens.shape}")
-    check_size("the camera", camera.height, camera.width)
-    require_same_view(
-        "the camera", Size(camera.width, camera.height), "the frame", size, "for a crop, use its `cropped`"
-    )
+    check_size("the camera", camera.size)
+    check_same_view("the camera", camera.size, "the frame", size, "for a crop, use its `cropped`")
     return replace(camera, matrix=matrix, distortion=lens).resized(*size)
 
 
-def as_arguments(color: Any, depth: Any, intrinsics: Intrinsics, units_per_metre: float | None) -> Arguments:
+def as_arguments(color: object, depth: object, intrinsics: Intrinsics, units_per_metre: float | None) -> Arguments:
     if depth is None and color is None:
         raise InputError("a frame needs colour, depth or both")
     depth = as_depth(np.zeros(as_color(color).shape[:2], np.float32) if depth is None else depth)
     batch = depth.shape[:-2]
-    size = depth_size = Size(depth.shape[-1], depth.shape[-2])
+    size = depth_size = Size.of(depth.shape[-2:])
     if color is not None:
         color = as_color(color, batch)
-        size = Size(color.shape[-2], color.shape[-3])
-        require_same_view("colour", size, "depth", depth_size, "sn.align_depth moves depth into the colour's")
+        size = Size.of(color.shape[-3:])
+        check_same_view("colour", size, "depth", depth_size, "sn.align_depth moves depth into the colour's")
     units = default_units_per_metre(depth) if units_per_metre is None else units_per_metre
     return Arguments(color, depth, as_camera(intrinsics, size, batch), units)
 
@@ -161,10 +155,10 @@ def check_intrinsics(intrinsics: Intrinsics, camera: Camera) -> None:
     check_camera("intrinsics", camera)
     if not isinstance(intrinsics, Camera):
         for matrix in np.asarray(camera.matrix).reshape(-1, 3, 3):
-            check_principal_point("intrinsics", matrix, camera.width, camera.height, _STATE_THE_SIZE)
+            check_principal_point("intrinsics", matrix, camera.size, _STATE_THE_SIZE)
 
 
-def checked_pose(name: str, value: Any) -> Float[np.ndarray, "4 4"]:
+def checked_pose(name: str, value: object) -> Float[np.ndarray, "4 4"]:
     pose = as_array(name, value)
     if pose.shape not in ((4, 4), (3, 4)) or not np.isfinite(pose).all():
         raise InputError(f"{name} must be a finite 4x4 matrix; it has the shape {pose.shape}")
@@ -173,11 +167,11 @@ def checked_pose(name: str, value: Any) -> Float[np.ndarray, "4 4"]:
     return np.vstack([pose[:3], (0, 0, 0, 1)])
 
 
-def checked_arguments(color: Any, depth: Any, intrinsics: Intrinsics, units_per_metre: float | None) -> Arguments:
+def checked_arguments(color: object, depth: object, intrinsics: Intrinsics, units_per_metre: float | None) -> Arguments:
     """NumPy arrays of one type each, whatever was given, so that one program serves every form of a size."""
     given = as_arguments(color, depth, intrinsics, units_per_metre)
-    matrix, shape = np.asarray(given.camera.matrix), given.size[::-1]
-    if not isinstance(intrinsics, Camera) and suits(matrix, given.depth.shape[-2:]) and not suits(matrix, shape):
+    matrix = np.asarray(given.camera.matrix)
+    if not isinstance(intrinsics, Camera) and suits(matrix, given.depth_size) and not suits(matrix, given.size):
         raise InputError(f"intrinsics: this K seems to be the depth's, not the colour's; {_STATE_THE_SIZE}")
     check_intrinsics(intrinsics, given.camera)
     units = checked_units(given.depth, units_per_metre)

@@ -1,9 +1,7 @@
 """The colour-only networks on a picture of any size."""
 
-import math
 import os
 from pathlib import Path
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,12 +11,14 @@ from jaxtyping import Array, Float, Shaped
 from sphere_normals.errors import InputError
 from sphere_normals.frames.prediction import Maps
 from sphere_normals.geometry.pooling import pad_to_multiple
+from sphere_normals.geometry.sizes import Size, resized_to_about
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.inference.arguments import as_color, checked_color
 from sphere_normals.inference.programs import Programs
 from sphere_normals.inference.weights import Weights, load_weights
 from sphere_normals.io.units import color_as_bytes
 from sphere_normals.models.config import ColorNetworkConfig
+from sphere_normals.models.layers import Params
 from sphere_normals.models.vgg import color_network
 
 
@@ -26,12 +26,14 @@ def _best_class(logits: Float[Array, "h w 40"], height: int, width: int) -> Arra
     """Class by class, since all 40 at a photograph's size would take gigabytes."""
 
     def challenge(best: tuple[Array, Array], rival: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
-        score = jax.image.resize(rival[0], (height, width), "linear")
-        return (jnp.maximum(score, best[0]), jnp.where(score > best[0], rival[1], best[1])), None
+        (best_score, best_label), (logit, label) = best, rival
+        score = jax.image.resize(logit, (height, width), "linear")
+        return (jnp.maximum(score, best_score), jnp.where(score > best_score, label, best_label)), None
 
     nobody = jnp.full((height, width), -jnp.inf), jnp.zeros((height, width), jnp.uint8)
     classes = jnp.arange(1, logits.shape[-1] + 1, dtype=jnp.uint8)
-    return jax.lax.scan(challenge, nobody, (jnp.moveaxis(logits, -1, 0), classes))[0][1]
+    (_, labels), _ = jax.lax.scan(challenge, nobody, (jnp.moveaxis(logits, -1, 0), classes))
+    return labels
 
 
 class ColorPredictor:
@@ -42,7 +44,8 @@ class ColorPredictor:
     def __init__(self, weights: Weights) -> None:
         if not isinstance(weights.config, ColorNetworkConfig):
             raise InputError(f"{weights.name}: weights of the RGB-D network; open them with Predictor.load")
-        self.weights, self.config = weights, weights.config
+        self.weights = weights
+        self.config = weights.config
         self.task = self.config.task
         self._programs: Programs = Programs(lambda *arguments: (ColorPredictor.apply(self, *arguments),), self.config)
         self.params = jax.device_put(weights.params)
@@ -59,15 +62,14 @@ class ColorPredictor:
     def load(path: str | os.PathLike[str]) -> ColorPredictor:
         return ColorPredictor(load_weights(Path(path)))
 
-    def apply(self, params: Any, color: Shaped[Array | np.ndarray, "H W 3"]) -> Array:
+    def apply(self, params: Params, color: Shaped[Array | np.ndarray, "H W 3"]) -> Array:
         """The pure function."""
         height, width, _ = color.shape
-        scale = math.sqrt(self.config.working_pixels / (height * width))
-        rows, columns = (max(round(side * (scale if abs(scale - 1) > 0.1 else 1)), 1) for side in (height, width))
+        rows, columns = resized_to_about(Size(width, height), self.config.working_pixels).shape
         small = jax.image.resize(color_as_bytes(jnp.asarray(color)) / 255, (rows, columns, 3), "linear")
         padded = Vec3.of(small).map(lambda channel: pad_to_multiple(channel, self.config.stride, "edge")).stack()
-        output: Any = color_network(self.config).apply(params, padded[None])
-        output = jax.tree.map(lambda image: image[0, :rows, :columns], output)
+        batch = color_network(self.config).apply(params, padded[None])
+        output = jax.tree.map(lambda image: image[0, :rows, :columns], batch)
         if self.task == "segmentation":
             return _best_class(output, height, width)
         if self.task == "normals":

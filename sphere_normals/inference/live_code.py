@@ -114,7 +114,8 @@ def _parts(value: Any, names: frozenset[str]) -> Iterator[bytes | _Use]:
 
 def live_digest(*roots: object) -> bytes:
     """Covers the functions, classes and constants that `roots` reach by name, down to the libraries' surface."""
-    digest, pending = hashlib.sha256(), [_Use(roots)]
+    digest = hashlib.sha256()
+    pending = [_Use(roots)]
     seen: dict[tuple[int, frozenset[str]], tuple[int, object]] = {}  # It holds each value, so that no id is reused.
     while pending:
         value, names = pending.pop()

@@ -1,8 +1,10 @@
 """A frame of an unusual size goes through the network as the corner of a larger one, which has no depth elsewhere."""
 
 from dataclasses import replace
+from typing import cast
 
 import jax
+import numpy as np
 
 from sphere_normals.frames.prediction import Prediction
 from sphere_normals.geometry.sizes import Size, pad_to, padded_sizes
@@ -19,13 +21,13 @@ def padded(frames: Arguments) -> Arguments:
     )
 
 
-def cropped(prediction: Prediction, size: Size) -> Prediction:
+def cropped[Image: jax.Array | np.ndarray](prediction: Prediction[Image], size: Size) -> Prediction[Image]:
     """The part of a padded frame's prediction that is the frame's own."""
     *batch, height, width = prediction.depth.shape
     if (width, height) == size:
         return prediction
     window = (*[slice(None)] * len(batch), slice(size.height), slice(size.width))
-    images = jax.tree.map(lambda image: image[window], prediction._replace(doubtful_share=None))  # type: ignore[arg-type]
+    images = {name: field[window] for name, field in prediction._asdict().items() if name != "doubtful_share"}
     # All of the padding is doubtful, so whatever is trusted lies in the frame.
     trusted_share = (1 - prediction.doubtful_share) * (width * height / size.pixels)
-    return images._replace(doubtful_share=(1 - trusted_share).clip(0, 1))
+    return Prediction(**images, doubtful_share=cast(Image, (1 - trusted_share).clip(0, 1)))

@@ -6,7 +6,6 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +14,7 @@ import numpy as np
 from sphere_normals.errors import InputError
 from sphere_normals.frames.prediction import Maps, Prediction
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.inference.arguments import Arguments, Color, Depth, Intrinsics, as_arguments, checked_arguments
 from sphere_normals.inference.backbone import frozen_variables
 from sphere_normals.inference.padding import cropped, padded
@@ -23,23 +23,26 @@ from sphere_normals.inference.weights import BUNDLED, Weights, load_weights
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.units import color_as_bytes, depth_as_metres, with_range_limits
 from sphere_normals.models.config import NetworkConfig
+from sphere_normals.models.layers import Params
 from sphere_normals.models.pipeline import predict
 
 FRAMES_IN_FLIGHT = 2  # One call nearly fills the machine, and a second its gaps.
-_ANY_FOV_DEG, _ANY_LENS = 60, np.array([0.01, 0, 0, 0])  # For warming up: a program does not depend on such values.
+# For warming up: a program does not depend on such values.
+_ANY_FOV_DEG = 60
+_ANY_LENS = np.array([0.01, 0, 0, 0])
 
 
 def _for_each_frame(camera: Camera, frames: int) -> Camera:
     """The camera with one batch axis. For NumPy and JAX arrays alike."""
 
-    def repeated(array: Any, own_axes: int) -> Any:
+    def repeated(array: jax.Array | np.ndarray, own_axes: int) -> jax.Array | np.ndarray:
         return array.__array_namespace__().broadcast_to(array, (frames, *array.shape[-own_axes:]))
 
     lens = None if camera.distortion is None else repeated(camera.distortion, 1)
     return replace(camera, matrix=repeated(camera.matrix, 2), distortion=lens)
 
 
-def _predict(config: NetworkConfig, params: Any, frames: Arguments) -> Prediction:
+def _predict(config: NetworkConfig, params: Params, frames: Arguments) -> Prediction[jax.Array]:
     """At the frames' own size."""
     batch = frames.depth.shape[:-2]
     count = math.prod(batch)
@@ -60,7 +63,8 @@ class Predictor:
     def __init__(self, weights: Weights, backbone: str | os.PathLike[str] | None = None) -> None:
         if not isinstance(weights.config, NetworkConfig):
             raise InputError(f"{weights.name}: weights of a colour-only network; open them with ColorPredictor.load")
-        self.weights, self.config = weights, weights.config
+        self.weights = weights
+        self.config = weights.config
         self._backbone = None if backbone is None else Path(backbone).absolute()
         self._programs: Programs = Programs(functools.partial(_predict, self.config), self.config)
         self.params = jax.device_put(weights.params | frozen_variables(weights.config, backbone))
@@ -88,13 +92,13 @@ class Predictor:
 
     def apply(
         self,
-        params: Any,
+        params: Params,
         color: Color | None,
         depth: Depth | None,
         intrinsics: Intrinsics,
         *,
         units_per_metre: float | None = None,
-    ) -> Prediction:
+    ) -> Prediction[jax.Array]:
         """The pure function, for `jit`, `vmap` and `grad`. It checks shapes, but not values."""
         frames = as_arguments(color, depth, intrinsics, units_per_metre)
         return cropped(_predict(self.config, params, padded(frames)), frames.size)
@@ -127,9 +131,11 @@ class Predictor:
         color_size, depth_size = color_size or depth_size, depth_size or color_size
         if color_size is None or depth_size is None:
             raise InputError("warm_up needs the size of the colour, of the depth, or both")
-        for width, height in (color_size, depth_size):
-            check_size("the size", max(height, 0), max(width, 0))
-        color, depth = np.zeros((*color_size[::-1], 3), np.uint8), np.ones(depth_size[::-1], np.float32)
+        color_size, depth_size = Size(*color_size), Size(*depth_size)
+        for size in (color_size, depth_size):
+            check_size("the size", size)
+        color = np.zeros((*color_size.shape, 3), np.uint8)
+        depth = np.ones(depth_size.shape, np.float32)
         pinhole = Camera.from_field_of_view(_ANY_FOV_DEG, *color_size)
         for camera in (pinhole, replace(pinhole, distortion=_ANY_LENS)):
             self(color, depth, camera)

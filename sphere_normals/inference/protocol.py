@@ -1,6 +1,6 @@
 """What the jobs need of a predictor, whichever network it holds."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from jaxtyping import Float, UInt8
@@ -9,6 +9,7 @@ from sphere_normals.frames.prediction import Maps
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.inference.weights import Weights
 from sphere_normals.io.digests import digest_of
+from sphere_normals.models.layers import Params
 
 
 class AnyPredictor(Protocol):
@@ -16,7 +17,7 @@ class AnyPredictor(Protocol):
     def weights(self) -> Weights: ...
 
     @property
-    def params(self) -> Any:
+    def params(self) -> Params:
         """All that the network is given: those of `weights`, and any backbone's."""
 
     @property

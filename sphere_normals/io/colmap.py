@@ -7,7 +7,8 @@ from typing import BinaryIO, NamedTuple
 from sphere_normals.io.files import reading
 from sphere_normals.io.text import is_number
 
-CAMERA_FILES, IMAGE_FILES = ("cameras.txt", "cameras.bin"), ("images.txt", "images.bin")
+CAMERA_FILES = ("cameras.txt", "cameras.bin")
+IMAGE_FILES = ("images.txt", "images.bin")
 # In the order of their numbers, with their parameters.
 MODELS = {
     "SIMPLE_PINHOLE": "f cx cy",

@@ -23,13 +23,15 @@ def axes_of(convention: str) -> Float[np.ndarray, "3 3"]:
     axes = CONVENTIONS.get(convention, convention)
     if not re.fullmatch(r"-?[xyz],-?[xyz],-?[xyz]", axes) or not set("xyz") <= set(axes):
         raise InputError(f"the convention {convention!r} is none of {', '.join(CONVENTIONS)}, nor axes like x,-y,-z")
-    rows = [[(-1) ** part.count("-") * (axis in part) for axis in "xyz"] for part in axes.split(",")]
-    return np.array(rows, np.float32)
+    matrix = np.zeros((3, 3), np.float32)
+    for row, part in enumerate(axes.split(",")):
+        matrix[row, "xyz".index(part[-1])] = -1 if part.startswith("-") else 1
+    return matrix
 
 
 def name_of(axes: Float[np.ndarray, "3 3"]) -> str:
     """The inverse of `axes_of`."""
-    spelled = ",".join("-" * int(row.sum() < 0) + "xyz"[np.abs(row).argmax()] for row in axes)
+    spelled = ",".join(("-" if row.sum() < 0 else "") + "xyz"[np.abs(row).argmax()] for row in axes)
     return next((name for name, known in CONVENTIONS.items() if known == spelled), spelled)
 
 

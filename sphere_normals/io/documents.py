@@ -60,7 +60,8 @@ def _text(path: Path) -> dict[str, Any]:
     """Words name the numbers that follow them. A section begins at a camera's name, and where a name repeats."""
     section: dict[str, list[str]] = {"": []}
     tree: dict[str, Any] = section
-    values, title = section[""], ""
+    values = section[""]
+    title = ""
     for number, line in enumerate(_under_header(path, list(read_lines(path, _MAX_TEXT_BYTES)))):
         runs = [(numeric, list(run)) for numeric, run in itertools.groupby(line, is_number)]
         if len(runs) == 1 and not runs[0][0]:

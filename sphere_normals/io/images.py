@@ -15,6 +15,7 @@ from jaxtyping import Float, Integer, Shaped, UInt8, UInt16
 from PIL import Image
 
 from sphere_normals.errors import InputError
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.checks import MAX_PIXELS, check_size
 from sphere_normals.io.conventions import decode_normals, unit_or_zero
 from sphere_normals.io.files import reading, write_whole
@@ -27,6 +28,10 @@ SUFFIXES = (
 )
 # Pillow calls a broken PNG a syntax error, and OpenEXR any fault a runtime error.
 _FAULTS = (EOFError, SyntaxError, RuntimeError, KeyError, Image.DecompressionBombError, zipfile.BadZipFile, zlib.error)
+_MOST_CHANNELS = 4
+_MOST_BYTES_A_PIXEL = 8 * _MOST_CHANNELS  # Of doubles.
+_GAMMA = 2.2  # Near enough to sRGB's curve.
+_UNIT_SLACK = 0.02  # Of the length of a normal that was stored with few bits.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `check_size` refuses long before.
 
 
@@ -61,8 +66,8 @@ def images_in(folder: Path) -> list[Path]:
 def _exr(path: Path) -> np.ndarray:
     import OpenEXR
 
-    low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
-    check_size(path, *(int(last) - int(first) + 1 for first, last in zip(low[::-1], high[::-1], strict=True)))
+    (left, top), (right, bottom) = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
+    check_size(path, Size(int(right) - int(left) + 1, int(bottom) - int(top) + 1))
     planes = {name: one.pixels for name, one in OpenEXR.File(str(path), separate_channels=True).channels().items()}
     wanted = [name for name in planes if name.rpartition(".")[2] == "Z"] or [name for name in "RGB" if name in planes]
     return np.dstack([planes[name] for name in wanted or planes])
@@ -71,7 +76,7 @@ def _exr(path: Path) -> np.ndarray:
 def _npz(path: Path) -> np.ndarray:
     with np.load(path) as arrays:
         names = list(arrays) if len(arrays) == 1 else [name for name in arrays if name.lower() == "depth"]
-        if not names or arrays.zip.getinfo(f"{names[0]}.npy").file_size > 32 * MAX_PIXELS:
+        if not names or arrays.zip.getinfo(f"{names[0]}.npy").file_size > _MOST_BYTES_A_PIXEL * MAX_PIXELS:
             raise InputError(f"{path}: must hold one image, or one named depth")
         return arrays[names[0]]
 
@@ -79,26 +84,40 @@ def _npz(path: Path) -> np.ndarray:
 def decode_picture(name: object, content: Path | bytes, keep_palette: bool = False) -> np.ndarray:
     """Grey of any depth, or RGB bytes. The size is checked before any pixel is decoded."""
     with Image.open(content if isinstance(content, Path) else io.BytesIO(content)) as image:
-        check_size(name, image.height, image.width)
+        check_size(name, Size(image.width, image.height))
         keep = image.mode[0] in "IF" or image.mode in ("L", "RGB") or (image.mode == "P" and keep_palette)
         pixels = np.asarray(image if keep else image.convert("RGB"))
     return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
+def _npy(path: Path) -> np.ndarray:
+    return np.load(path, mmap_mode="r")
+
+
+_ARRAY_READERS = {".npy": _npy, ".npz": _npz, ".exr": _exr}
+
+
+def _as_image(source: Source, array: np.ndarray, what: str) -> np.ndarray:
+    """Without axes of length 1, with any channels last, and in this machine's byte order."""
+    pixels = array.squeeze() if array.ndim > 2 else array
+    has_channels_first = pixels.ndim == 3 and pixels.shape[0] in (3, 4) and pixels.shape[2] >= _MOST_CHANNELS
+    if has_channels_first:
+        pixels = np.moveaxis(pixels, 0, -1)
+    is_image = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= _MOST_CHANNELS)
+    if not is_image or pixels.dtype.kind not in "iuf":
+        raise InputError(f"{source}: {pixels.dtype}{list(pixels.shape)} is not {what}")
+    check_size(source, Size.of(pixels.shape))
+    return np.array(pixels, pixels.dtype.newbyteorder("="))
 
 
 def _pixels(source: Source, what: str) -> np.ndarray:
     """(h, w) or (h, w, channels), as stored."""
     with reading(file_of(source), what, MemoryError, *_FAULTS):
         content = source if isinstance(source, Path) else source.load()
-        if isinstance(content, Path) and (suffix := content.suffix.lower()) in (".npy", ".npz", ".exr"):
-            content = {".npz": _npz, ".exr": _exr}.get(suffix, lambda path: np.load(path, mmap_mode="r"))(content)
+        if isinstance(content, Path) and (read_array := _ARRAY_READERS.get(content.suffix.lower())):
+            content = read_array(content)
         if isinstance(content, np.ndarray):
-            pixels = content.squeeze() if content.ndim > 2 else content
-            if pixels.ndim == 3 and len(pixels) in (3, 4) < pixels.shape[2:]:
-                pixels = np.moveaxis(pixels, 0, -1)
-            if pixels.ndim not in (2, 3) or pixels.shape[2:] > (4,) or pixels.dtype.kind not in "iuf":
-                raise InputError(f"{source}: {pixels.dtype}{list(pixels.shape)} is not {what}")
-            check_size(source, *pixels.shape[:2])
-            return np.array(pixels, pixels.dtype.newbyteorder("="))
+            return _as_image(source, content, what)
         return decode_picture(source, content, keep_palette=what == "a label map")
 
 
@@ -108,7 +127,7 @@ def read_color(source: Source) -> UInt8[np.ndarray, "h w 3"]:
         pixels = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
         pixels /= pixels.max(initial=1e-9)
     elif file_of(source).suffix.lower() == ".exr":  # Linear light.
-        pixels = np.nan_to_num(pixels.astype(np.float32)).clip(0, 1) ** (1 / 2.2)
+        pixels = np.nan_to_num(pixels.astype(np.float32)).clip(0, 1) ** (1 / _GAMMA)
     check_color_range(source, pixels)
     color = color_as_bytes(as_rgb(pixels))
     return color if color.dtype == np.uint8 else color.round().astype(np.uint8)
@@ -149,18 +168,18 @@ def read_normals(path: Path) -> Float[np.ndarray, "h w 3"]:
     """Floats from -1 to 1 or from 0 to 1, or a picture of 8 or 16 bits. Unknown normals come out as zeros."""
     if path.suffix.lower() == ".png":  # Pillow would drop the low byte of 16-bit RGB.
         with reading(path, "normals", *_FAULTS), Image.open(path) as image:
-            check_size(path, image.height, image.width)
+            check_size(path, Size(image.width, image.height))
             image.verify()
             pixels = decode_png(path.read_bytes())
     else:
         pixels = _pixels(path, "normals")
-    if pixels.shape[2:] < (3,):
+    if pixels.ndim < 3 or pixels.shape[2] < 3:
         raise InputError(f"{path}: normals need three channels")
     if pixels.dtype.kind == "u":
         return decode_normals(pixels[..., :3])
     vectors = np.nan_to_num(pixels[..., :3].astype(np.float32), posinf=0, neginf=0)
     sample = vectors[::4, ::4]
-    plain, shifted = (np.mean(np.abs(np.linalg.norm(x, axis=-1) - 1) < 0.02) for x in (sample, 2 * sample - 1))
+    plain, shifted = (np.mean(np.abs(np.linalg.norm(x, axis=-1) - 1) < _UNIT_SLACK) for x in (sample, 2 * sample - 1))
     return unit_or_zero(2 * vectors - 1 if vectors.min() >= 0 and shifted > plain else vectors)
 
 
@@ -175,9 +194,9 @@ def encode_image(
     image: Integer[np.ndarray, "h w *channels"], suffix: str = ".png", settings: Sequence[int] = ()
 ) -> bytes:
     """Grey or RGB, of 8 or 16 bits."""
-    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image, settings)[
-        1
-    ].tobytes()
+    in_opencv_order = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+    _, encoded = cv2.imencode(suffix, in_opencv_order, settings)
+    return encoded.tobytes()
 
 
 def write_png(path: Path, image: Integer[np.ndarray, "h w *channels"]) -> None:

@@ -31,7 +31,9 @@ def words(name: str) -> set[str]:
 
 def role_of(name: str) -> Role | None:
     found = words(name)
-    return "depth" if found & DEPTH_WORDS else "color" if found & COLOR_WORDS else None
+    if found & DEPTH_WORDS:
+        return "depth"
+    return "color" if found & COLOR_WORDS else None
 
 
 def says_aligned(name: str) -> bool:

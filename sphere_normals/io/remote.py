@@ -64,7 +64,8 @@ def fetch(path: Path, mark: str | None = None) -> Path:
     """The path itself, or its local copy. A folder's copy is kept for as long as its file named `mark` is the same."""
     if not is_remote(path):
         return path
-    source, copy = address(path), local_copy(path)
+    source = address(path)
+    copy = local_copy(path)
     if not source.exists():
         raise FileNotFoundError(f"{source}: no such file or folder")
     copy.parent.mkdir(parents=True, exist_ok=True)

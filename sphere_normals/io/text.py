@@ -111,9 +111,11 @@ def read_table(path: Path, what: str) -> Table:
     with reading(path, what, csv.Error):
         for line in read_lines(path, MAX_TABLE_BYTES):
             cells = _cells(line.text)
-            numeric, filled = sum(map(is_number, cells)), sum(map(bool, cells))
+            numeric = sum(map(is_number, cells))
+            filled = sum(map(bool, cells))
             # A title may hold a number too, as in "Take 2".
-            if numeric >= max(filled / 2, 3) or 0 < numeric == filled:
+            is_all_numbers = numeric > 0 and numeric == filled
+            if is_all_numbers or numeric >= max(filled / 2, 3):
                 table.rows.append(Row(line.number, cells))
             elif not table.rows:
                 table.titles.append(column_names(line.text if filled else line.comment))

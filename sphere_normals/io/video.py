@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.files import reading
 
@@ -22,7 +23,7 @@ _KEPT = 8  # Threads ask for pictures slightly out of order.
 class Track(NamedTuple):
     number: int  # Among the file's streams.
     tags: dict[str, str]  # With names in upper case.
-    size: tuple[int, int]
+    size: Size
     seconds_per_tick: float
     ticks: list[int]  # When each picture is shown, in order.
     key_ticks: list[int]  # Of those that decode on their own.
@@ -69,8 +70,8 @@ def read_contents(path: Path) -> Contents:
         for stream in container.streams.video:
             if stream.cctx is None or stream.time_base is None:
                 raise ValueError(f"track {stream.index} is of an unknown codec")
-            size = stream.cctx.width, stream.cctx.height
-            check_size(path, *size[::-1])
+            size = Size(stream.cctx.width, stream.cctx.height)
+            check_size(path, size)
             tags = {name.upper(): value for name, value in stream.metadata.items()}
             tracks[stream.index] = Track(stream.index, tags, size, float(stream.time_base), [], [])
         attachments = {str(stream.name): stream.data for stream in container.streams.attachments}
@@ -95,7 +96,9 @@ class Player:
     """Decodes one track. It plays on where that is shorter than starting again from a key frame."""
 
     def __init__(self, path: Path, track: Track) -> None:
-        self._path, self._track, self._lock = path, track, threading.Lock()
+        self._path = path
+        self._track = track
+        self._lock = threading.Lock()
         self._container: InputContainer | None = None
         self._playing: Iterator[VideoFrame] = iter(())
         self._recent: dict[int, VideoFrame] = {}
@@ -110,7 +113,8 @@ class Player:
             return _pixels(self._recent[tick])
 
     def _play_to(self, index: int) -> None:
-        track, tick = self._track, self._track.ticks[index]
+        track = self._track
+        tick = self._track.ticks[index]
         key_tick = track.key_ticks[max(bisect.bisect(track.key_ticks, tick) - 1, 0)] if track.key_ticks else tick
         key_index = bisect.bisect_left(track.ticks, key_tick)
         if self._position < 0 or not key_index - 1 <= self._position < index:

@@ -32,7 +32,7 @@ def _image_facts(frames: Sequence[Frame]) -> Iterator[Fact]:
 
 
 def _camera_facts(shot: Shot, frame: Frame) -> Iterator[Fact]:
-    stated = read_cameras(shot.intrinsics)[0] if isinstance(shot.intrinsics, Path) else shot.intrinsics
+    stated = read_cameras(shot.calibration)[0] if isinstance(shot.calibration, Path) else shot.calibration
     source = f"{stated.name} ({stated.form})" if stated else "--fov"
     (fx, _, cx), (_, fy, cy), _ = np.asarray(frame.camera.matrix).tolist()
     yield "intrinsics", f"fx {fx:.2f}, fy {fy:.2f}, cx {cx:.2f}, cy {cy:.2f} from {source}"
@@ -56,7 +56,8 @@ def _capture_facts(capture: Capture) -> Iterator[Fact]:
 
 def inspect_capture(capture: Capture) -> tuple[list[Fact], list[str]]:
     """Facts from a few frames spread over the capture; and what is wrong with it."""
-    frames, faults = {}, list(capture.faults)
+    frames = {}
+    faults = list(capture.faults)
     for index in np.unique(np.linspace(0, len(capture) - 1, _SAMPLED_FRAMES).round().astype(int)).tolist():
         try:
             frames[index] = capture[index]

@@ -30,7 +30,9 @@ def chosen_products(task: str, options: WriteOptions, capture: Capture) -> dict[
 
 
 def plan_frames(capture: Capture, products: dict[str, Product]) -> list[FramePlan]:
-    plans, number, posed = [], 0, capture.is_posed
+    plans = []
+    number = 0
+    posed = capture.is_posed
     for shot in capture.shots:
         flat = shot.stem.replace("/", "_")
         placed = shot.world_from_camera is not None or not posed

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sphere_normals.captures.capture import Capture, left_out
 from sphere_normals.captures.reading import no_camera
-from sphere_normals.errors import InputError
+from sphere_normals.errors import InputError, counted
 from sphere_normals.frames.frame import Frame
 from sphere_normals.inference.predictor import FRAMES_IN_FLIGHT
 from sphere_normals.inference.protocol import AnyPredictor, weights_digest
@@ -80,7 +80,8 @@ class _Run:
         return all((self.folder.path / name).exists() for name in names)
 
     def predict_frame(self, index: int) -> Record | InputError:
-        shot, plan = self.capture.shots[index], self.plans[index]
+        shot = self.capture.shots[index]
+        plan = self.plans[index]
         try:
             frame = self.capture[index]
             if self.predictor.task == "rgbd" and not frame.is_calibrated:
@@ -100,7 +101,8 @@ class _Run:
     def predict_frames(self, kept: set[int]) -> tuple[dict[str, Record], list[str]]:
         """The records of the frames that are now written, and a line for each of the others."""
         stems = [shot.stem for shot in self.capture.shots]
-        frames, faults = {}, []
+        frames = {}
+        faults = []
 
         def outcome_of(index: int) -> Record | InputError:
             return self.writer.held[stems[index]] if index in kept else self.predict_frame(index)
@@ -141,7 +143,7 @@ def _notes(capture: Capture, products: dict[str, Product], kept: int) -> list[st
         unposed = sum(shot.world_from_camera is None for shot in capture.shots)
         notes += left_out(unposed, f"without a pose from {', '.join(names)}")
     if kept:
-        notes.append(f"kept {kept} frame{'s' * (kept > 1)} that this run had written before")
+        notes.append(f"kept {counted(kept, 'frame')} that this run had written before")
     return notes
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 
 from sphere_normals.captures.layouts.frame_folder import has_frame, write_frame
+from sphere_normals.frames.example import Example
 from sphere_normals.jobs.workers import each
 from sphere_normals.outputs.folders import FolderKind, claimed
 from sphere_normals.outputs.meta import describe_convention
@@ -18,7 +18,7 @@ from sphere_normals.synthetic.dataset import labelled_frame, sensor_kind
 from sphere_normals.synthetic.labels import CLASSES, boundaries
 from sphere_normals.synthetic.render import room_key
 
-_IMAGES: dict[str, Callable[[Any], Any]] = {
+_IMAGES: dict[str, Callable[[Example], np.ndarray]] = {
     "color": lambda frame: frame.color,
     "depth": lambda frame: frame.depth,
     "target_depth": lambda frame: frame.target_depth,

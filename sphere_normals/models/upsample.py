@@ -76,7 +76,8 @@ def upsample(
     Planes are extended to the fine pixel before they are blended, so a slanted surface stays flat.
     """
     sides = [jax.tree.map(lambda field, at=at: take_columns(field, at.place), coarse) for at in columns]
-    weights, votes = [], []
+    weights = []
+    votes = []
     for (side, column), row in itertools.product(zip(sides, columns, strict=True), rows):
         surfel, plane, its_color = jax.tree.map(lambda field, row=row: take_rows(field, row.place), side)
         least, most = 1 / _MOST_EXTENSION * surfel.inverse_depth, _MOST_EXTENSION * surfel.inverse_depth

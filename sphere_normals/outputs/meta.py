@@ -37,7 +37,7 @@ def _listed(array: Any, digits: int) -> list | None:
 
 
 def describe_frame(shot: Shot, frame: Frame, maps: Maps, weights: Weights) -> Record:
-    intrinsics = shot.intrinsics.name if isinstance(shot.intrinsics, Calibration) else shot.intrinsics
+    intrinsics = shot.calibration.name if isinstance(shot.calibration, Calibration) else shot.calibration
     inputs = {"color": shot.color, "depth": shot.depth, "intrinsics": intrinsics}
     record = {
         "inputs": {role: source and str(source) for role, source in inputs.items()},

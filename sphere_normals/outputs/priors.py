@@ -4,6 +4,7 @@ Both tools pair files by their sorted order, and are given pinhole views.
 """
 
 import io
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -76,7 +77,8 @@ def _seeds(folder: Path, view: PosedView, count: int) -> tuple[np.ndarray, np.nd
     chosen = np.random.default_rng(view.number).choice(known, min(count, len(known)), replace=False)
     row, column = np.divmod(chosen, depth.shape[1])
     rays = np.column_stack([column, row, np.ones_like(row)]) @ np.linalg.inv(view.camera.matrix).T
-    turn, step = view.world_from_camera[:3, :3], view.world_from_camera[:3, 3]
+    turn = view.world_from_camera[:3, :3]
+    step = view.world_from_camera[:3, 3]
     points = (rays * depth[row, column, None]) @ turn.T + step
     normals = read_normals(folder / view.file(DN_NORMALS))[row, column] @ turn.T
     return points, normals, read_color(folder / view.file(DN_IMAGE))[row, column]
@@ -84,7 +86,7 @@ def _seeds(folder: Path, view: PosedView, count: int) -> tuple[np.ndarray, np.nd
 
 def dn_splatter_scene(folder: Path, views: Sequence[PosedView]) -> dict[str, bytes]:
     """nerfstudio's transforms.json, and the cloud from which the Gaussians start."""
-    some = views[:: -(-len(views) // _SEED_VIEWS)]
+    some = views[:: math.ceil(len(views) / _SEED_VIEWS)]
     seeds = [_seeds(folder, view, _SEED_POINTS // len(some)) for view in some]
     points, normals, colors = map(np.concatenate, zip(*seeds, strict=True))
     transforms = {"camera_model": "OPENCV", "frames": list(map(_nerfstudio_frame, views))}

@@ -46,7 +46,8 @@ class Predicted:
         return undistorted(view, self.frame.camera)
 
     def surface(self, mesh: bool) -> Surface:
-        frame, limit = self.frame, self.options.max_error_deg
+        frame = self.frame
+        limit = self.options.max_error_deg
         return surface_of(
             self.result, frame.camera, frame.color, frame.world_from_camera, mesh=mesh, max_error_deg=limit
         )

@@ -11,6 +11,7 @@ from PIL import Image
 from sphere_normals.captures.poses import FLIP_Y_AND_Z
 from sphere_normals.errors import InputError, needing
 from sphere_normals.frames.frame import Pose
+from sphere_normals.frames.prediction import Prediction
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.sizes import Size
 from sphere_normals.geometry.surface import Surface, grid_points, grid_surface
@@ -22,23 +23,23 @@ from sphere_normals.inference.arguments import (
     check_intrinsics,
     checked_color,
     checked_pose,
-    require_same_view,
 )
+from sphere_normals.io.checks import check_same_view
 from sphere_normals.io.files import write_whole
 from sphere_normals.io.images import resize_smooth
 from sphere_normals.outputs.config import MAX_ERROR_DEG
 from sphere_normals.outputs.pictures import normals_picture
 
 
-def is_sure(result: Any, max_error_deg: float = MAX_ERROR_DEG) -> Bool[np.ndarray, "h w"]:
+def is_sure(result: Prediction, max_error_deg: float = MAX_ERROR_DEG) -> Bool[np.ndarray, "h w"]:
     """Where the sensor is believed, or the pixel was filled in with a small expected error."""
     return (result.confidence > 0) | (result.expected_error_deg <= max_error_deg)
 
 
-def _camera_of(result: Any, intrinsics: Intrinsics) -> Camera:
+def _camera_of(result: Prediction, intrinsics: Intrinsics) -> Camera:
     if result.depth.ndim != 2:
         raise InputError(f"the result must be of one frame, not of a batch of {len(result.depth)}")
-    camera = as_camera(intrinsics, Size(*result.depth.shape[::-1]))
+    camera = as_camera(intrinsics, Size.of(result.depth.shape))
     check_intrinsics(intrinsics, camera)
     return camera
 
@@ -46,12 +47,12 @@ def _camera_of(result: Any, intrinsics: Intrinsics) -> Camera:
 def _picture_on_grid(color: Color, size: Size) -> UInt8[np.ndarray, "h w 3"]:
     """Colour in any form that the predictor takes, at the size of a result."""
     picture = checked_color(as_color(color))
-    require_same_view("colour", Size(*picture.shape[1::-1]), "the result", size, "pass the picture of that frame")
+    check_same_view("colour", Size.of(picture.shape), "the result", size, "pass the picture of that frame")
     return resize_smooth(picture, *size)
 
 
 def points_of(
-    result: Any, intrinsics: Intrinsics, *, max_error_deg: float = MAX_ERROR_DEG
+    result: Prediction, intrinsics: Intrinsics, *, max_error_deg: float = MAX_ERROR_DEG
 ) -> Float[np.ndarray, "h w 3"]:
     """One frame's `Prediction` as an organised cloud in the camera's frame. Pixels that are not sure are NaN."""
     camera = _camera_of(result, intrinsics)
@@ -60,7 +61,7 @@ def points_of(
 
 
 def surface_of(
-    result: Any,
+    result: Prediction,
     intrinsics: Intrinsics,
     color: Color | None = None,
     world_from_camera: Pose | None = None,
@@ -70,7 +71,7 @@ def surface_of(
 ) -> Surface:
     """The sure pixels of one frame's `Prediction`. Without colour they take that of their normals."""
     camera = _camera_of(result, intrinsics)
-    size = Size(camera.width, camera.height)
+    size = camera.size
     picture = normals_picture(result.normals) if color is None else _picture_on_grid(color, size)
     surface = grid_surface(result.depth, result.normals, picture, camera, is_sure(result, max_error_deg), mesh)
     return surface if world_from_camera is None else surface.moved(checked_pose("world_from_camera", world_from_camera))
@@ -85,7 +86,8 @@ def to_open3d(surface: Surface) -> Any:
         return open3d.utility.Vector3dVector(np.ascontiguousarray(array, np.float64))
 
     cloud = open3d.geometry.PointCloud(vectors(surface.points))
-    cloud.normals, cloud.colors = vectors(surface.normals), vectors(surface.colors / 255)
+    cloud.normals = vectors(surface.normals)
+    cloud.colors = vectors(surface.colors / 255)
     return cloud
 
 
@@ -97,7 +99,9 @@ def encode_points(
     header += [f"property float {name}" for name in ("x", "y", "z", "nx", "ny", "nz")]
     header += [f"property uchar {name}" for name in ("red", "green", "blue")]
     rows = np.empty(len(points), [("point", "<f4", 3), ("normal", "<f4", 3), ("color", "u1", 3)])
-    rows["point"], rows["normal"], rows["color"] = points, normals, colors
+    rows["point"] = points
+    rows["normal"] = normals
+    rows["color"] = colors
     return "\n".join([*header, "end_header", ""]).encode() + rows.data
 
 

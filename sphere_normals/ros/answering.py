@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float, Shaped
 
 from sphere_normals.errors import InputError
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.inference.arguments import as_color, checked_color
 from sphere_normals.inference.predictor import Predictor
 from sphere_normals.io.images import resize_nearest
@@ -41,7 +42,7 @@ def _check_aligned(inputs: Inputs[Any]) -> None:
 def _as_ros_depth(completed: Float[np.ndarray, "H W"], sensed: Shaped[np.ndarray, "h w"]) -> Float[np.ndarray, "H W"]:
     """As REP 117 has it: NaN where nothing is known, -inf for too near and +inf for too far."""
     depth = np.where(completed > 0, completed, np.nan)
-    return with_range_limits(depth, resize_nearest(sensed, *depth.shape[::-1])) if np.isinf(sensed).any() else depth
+    return with_range_limits(depth, resize_nearest(sensed, *Size.of(depth.shape))) if np.isinf(sensed).any() else depth
 
 
 def answer(
@@ -58,7 +59,7 @@ def answer(
     color = checked_color(as_color(read_image("colour", inputs.color)))
     camera = read_camera(inputs.camera_info, is_rectified=config.lens == "rectified")
 
-    result: Any = predictor(color, depth, camera, units_per_metre=config.units_per_metre or None)
+    result = predictor(color, depth, camera, units_per_metre=config.units_per_metre or None)
     points = points_of(result, camera, max_error_deg=config.max_error_deg)
 
     header = inputs.depth.header

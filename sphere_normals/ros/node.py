@@ -52,8 +52,10 @@ def _receive(node: Node) -> None:
 
 
 def _serve(node: Node) -> None:
-    config, log = _configure(node), node.get_logger()
-    predictor, inbox = Predictor.load(config.weights, config.backbone or None), Inbox(config.max_skew_seconds)
+    config = _configure(node)
+    log = node.get_logger()
+    predictor = Predictor.load(config.weights, config.backbone or None)
+    inbox = Inbox(config.max_skew_seconds)
     for topic, kind in _READ._asdict().items():
         node.create_subscription(kind, topic, functools.partial(inbox.put, topic), qos_profile_sensor_data)
     publishers: list[Any] = [node.create_publisher(kind, f"~/{topic}", 1) for topic, kind in _WRITTEN._asdict().items()]

@@ -6,6 +6,7 @@ import numpy as np
 
 from sphere_normals.errors import InputError, one_line
 from sphere_normals.geometry.camera import Camera
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.checks import check_size
 from sphere_normals.io.ros.pixels import DEPTH_ENCODINGS, decode_pixels
 
@@ -37,7 +38,8 @@ def _whole_sensor(info: Any, is_rectified: bool) -> Camera:
 
 def read_camera(info: Any, is_rectified: bool) -> Camera:
     """The camera of the images as they are sent. ROS calibrates the whole sensor, and may send a part of it, binned."""
-    camera, roi = _whole_sensor(info, is_rectified), info.roi
+    camera = _whole_sensor(info, is_rectified)
+    roi = info.roi
     if not camera.matrix[0, 0]:
         raise InputError("camera_info: the camera is not calibrated")
     if roi.width and roi.height:
@@ -46,5 +48,5 @@ def read_camera(info: Any, is_rectified: bool) -> Camera:
         camera = camera.cropped(roi.x_offset, roi.y_offset, roi.width, roi.height)
     across, down = max(info.binning_x, 1), max(info.binning_y, 1)
     width, height = camera.width // across, camera.height // down
-    check_size("camera_info", height, width)
+    check_size("camera_info", Size(width, height))
     return camera.scaled(1 / across, 1 / down, width, height)

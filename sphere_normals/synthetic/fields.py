@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt8
 
+type Map = Float[Array, "h w"]
+
 
 def pixel_size(height: int, width: int) -> float:
     """How many of a frame's pixels make one of a frame 320 wide, in which lengths in the picture are given."""
@@ -27,7 +29,8 @@ def blur(
 def smooth_noise(key: PRNGKeyArray, shape: tuple[int, ...], sigma: ArrayLike, aspect: ArrayLike = 1.0) -> Array:
     """Gaussian noise of variance 1, correlated over `sigma` pixels, and `aspect` times as far along rows."""
     down, across = _gaussians(shape[-2], sigma), _gaussians(shape[-1], jnp.multiply(sigma, aspect))
-    down, across = down / jnp.linalg.norm(down, axis=1, keepdims=True), across / jnp.linalg.norm(across, axis=0)
+    down = down / jnp.linalg.norm(down, axis=1, keepdims=True)
+    across = across / jnp.linalg.norm(across, axis=0)
     return down @ jax.random.normal(key, shape) @ across
 
 

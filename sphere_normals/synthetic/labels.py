@@ -1,6 +1,7 @@
 """The 40 classes of NYUv2, and the mapping to them from the 84 classes of the PBRS supplement's table 3."""
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Int
 
 # A class's label is its index here.
@@ -55,7 +56,7 @@ def is_object(labels: Int[Array, "..."]) -> Bool[Array, "..."]:
     return ~jnp.isin(labels, jnp.array((0, *BACKGROUND)))
 
 
-def boundaries(instances: Int[Array, "h w"]) -> Bool[Array, "h w"]:
+def boundaries(instances: Int[Array | np.ndarray, "h w"]) -> Bool[Array, "h w"]:
     """True where the next pixel to the right or below shows another instance."""
     padded = jnp.pad(instances, ((0, 1), (0, 1)), "edge")
     return (instances != padded[:-1, 1:]) | (instances != padded[1:, :-1])

@@ -16,7 +16,8 @@ class Luck:
     """
 
     def __init__(self, key: PRNGKeyArray, shape: tuple[int, ...] = ()) -> None:
-        self._key, self._shape = key, shape
+        self._key = key
+        self._shape = shape
         self._keys_used = 0
         self._shares = self._stream()
 

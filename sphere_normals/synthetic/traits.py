@@ -23,9 +23,12 @@ class Traits(NamedTuple):
 
     def draw(self, kind: Int[Array, "*n"], chance: Float[Array, "*n traits"]) -> dict[str, Float[Array, "*n"]]:
         table = np.array([[ranges.get(*default) for default in self.defaults.items()] for ranges in self.kinds])
-        bounds, drawn = jnp.asarray(table, jnp.float32)[kind], {}
+        bounds = jnp.asarray(table, jnp.float32)[kind]
+        drawn = {}
         for index, name in enumerate(self.defaults):
-            low, high, share = bounds[..., index, 0], bounds[..., index, 1], chance[..., index]
+            low = bounds[..., index, 0]
+            high = bounds[..., index, 1]
+            share = chance[..., index]
             value = low * (high / low) ** share if name in self.logarithmic else low + (high - low) * share
             drawn[name] = jnp.maximum(value, 0)
         return drawn

@@ -11,7 +11,7 @@ import tyro
 
 from sphere_normals.cli.main import reporting_faults
 from sphere_normals.data.augment import window
-from sphere_normals.data.labelled import Labelled, on_grid
+from sphere_normals.data.labelled import LabelledFrame, on_grid
 from sphere_normals.data.sources import open_frames
 from sphere_normals.data.targets import with_fitted_normals
 from sphere_normals.frames.example import Example
@@ -23,7 +23,7 @@ _DEMO = Path(str(resources.files("sphere_normals.cli") / "demo"))
 _WIDTH, _HEIGHT = 256, 192  # Multiples of every preset's stride, and small enough for gradients on a laptop.
 
 
-def _with_targets(frame: Labelled) -> Example:
+def _with_targets(frame: LabelledFrame) -> Example:
     """Where it has none, they come from the sensor's depth. A comparison needs a loss, but not a true one."""
     example = frame.example if frame.target_source else with_fitted_normals(frame).example
     return example if example.target_depth.any() else example._replace(target_depth=example.depth)

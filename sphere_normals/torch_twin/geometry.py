@@ -89,7 +89,8 @@ def chart(head: HeadForm, ray: Vectors) -> tuple[Vectors, Vectors, Vectors]:
 
 
 def face_camera(normal: Vectors, ray: Vectors) -> Vectors:
-    normal, back = unit(normal), -unit(ray)
+    normal = unit(normal)
+    back = -unit(ray)
     return unit(normal + back * (FACING_MARGIN - dot(normal, back)).relu())
 
 

@@ -113,8 +113,10 @@ class Overview(nn.ModuleDict):
 class MutualFusion(nn.Module):
     def __init__(self, normal: int, depth: int) -> None:
         super().__init__()
-        self.normal_scale, self.normal_shift = nn.Linear(depth, normal), nn.Linear(depth, normal)
-        self.depth_scale, self.depth_shift = nn.Linear(normal, depth), nn.Linear(normal, depth)
+        self.normal_scale = nn.Linear(depth, normal)
+        self.normal_shift = nn.Linear(depth, normal)
+        self.depth_scale = nn.Linear(normal, depth)
+        self.depth_shift = nn.Linear(normal, depth)
 
     def forward(self, normal: Features, depth: Features) -> tuple[Features, Features]:
         return (

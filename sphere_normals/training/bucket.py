@@ -45,7 +45,8 @@ class Bucket:
         for entry in sorted(self._copy.glob("[!.]*"), key=lambda entry: entry.name != "run.json"):
             if entry.name not in ("checkpoints", "weights.safetensors"):
                 remote.copy_tree(epath.Path(entry), self._address / entry.name)
-        checkpoint, sent = self._copy / "checkpoints" / str(step), self._address / "checkpoints" / str(step)
+        checkpoint = self._copy / "checkpoints" / str(step)
+        sent = self._address / "checkpoints" / str(step)
         if not (sent / _WHOLE).exists():
             (checkpoint / _WHOLE).touch()
             remote.copy_tree(epath.Path(checkpoint), sent, last=[_WHOLE])

@@ -27,7 +27,8 @@ class RoomCache:
     """Rooms by number, rendered on first use. Deleting its files costs time and changes no result."""
 
     def __init__(self, folder: Path, config: RenderConfig, seed: int) -> None:
-        self.config, self.seed = config, seed
+        self.config = config
+        self.seed = seed
         self.folder = folder / "-".join(map(str, (f"v{RENDERER_VERSION}", *vars(config).values(), seed)))
         self.folder.mkdir(parents=True, exist_ok=True)
 

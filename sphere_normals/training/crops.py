@@ -12,6 +12,11 @@ from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.rendering import Rendering
 
+_MIRRORED = 0.5
+_TURNED = 0.15
+_ON_ITS_HEAD = 0.3  # Of those that are turned.
+_LEAST_MEAN_NORMAL = 0.6  # In length. Shorter ones are of cells that are half unknown, or that span a sharp crease.
+
 
 def random_crop(key: PRNGKeyArray, clean: Rendering, height: int, width: int, turns: bool) -> Rendering:
     """A window, often mirrored. With `turns`, a square one may lie on its side or its head, as phones store it."""
@@ -22,9 +27,13 @@ def random_crop(key: PRNGKeyArray, clean: Rendering, height: int, width: int, tu
         return jax.lax.dynamic_slice(image, (top, left, 0)[: image.ndim], (height, width, *image.shape[2:]))
 
     clean = window(clean, top, left, height, width, cut)
-    mirrored, turned, on_its_head = luck.chance(0.5), luck.chance(0.15), luck.chance(0.3)
-    changes = (mirror, mirrored), (transpose, turned), (mirror, turned), (transpose, turned & on_its_head)
-    for change, wanted in changes if turns else changes[:1]:
+    mirrored = luck.chance(_MIRRORED)
+    turned = luck.chance(_TURNED)
+    on_its_head = luck.chance(_ON_ITS_HEAD)
+    changes = [(mirror, mirrored)]
+    if turns:
+        changes += [(transpose, turned), (mirror, turned), (transpose, turned & on_its_head)]
+    for change, wanted in changes:
         clean = jax.lax.cond(wanted, change, lambda same: same, clean)
     return clean
 
@@ -38,13 +47,14 @@ def shrink(example: Example[Array], factor: int) -> Example[Array]:
     def depth(image: Array) -> Array:
         return invert(pool_inverse_depth(invert(image), factor))
 
-    normals, middle = pooled(example.target_normals), slice(factor // 2, None, factor)
+    normals = pooled(example.target_normals)
+    middle = slice(factor // 2, None, factor)
     return Example(
-        pooled(example.color).stack().round().astype(jnp.uint8),
-        depth(example.depth),
-        example.camera.resized(example.camera.width // factor, example.camera.height // factor),
-        depth(example.target_depth),
-        normals.unit().where(normals.length() > 0.6, 0.0).stack(),
-        example.labels[middle, middle],
-        example.instances[middle, middle],
+        color=pooled(example.color).stack().round().astype(jnp.uint8),
+        depth=depth(example.depth),
+        camera=example.camera.resized(example.camera.width // factor, example.camera.height // factor),
+        target_depth=depth(example.target_depth),
+        target_normals=normals.unit().where(normals.length() > _LEAST_MEAN_NORMAL, 0.0).stack(),
+        labels=example.labels[middle, middle],
+        instances=example.instances[middle, middle],
     )

@@ -44,7 +44,8 @@ class History:
         """With `settings` from `step` on."""
         past = self.until(step).stretches
         if past and all(past[-1].settings.get(key) == settings[key] for key in settings.keys() - _BOOKKEEPING):
-            step, past = past[-1].first_step, past[:-1]
+            step = past[-1].first_step
+            past = past[:-1]
         return replace(self, stretches=(*past, Stretch(step, settings)))
 
     def legs(self, step: int, data: str) -> tuple[Leg, ...]:

@@ -16,7 +16,9 @@ from sphere_normals.training.checkpoints import Checkpoints
 from sphere_normals.training.history import History, Settings, read_history, write_history
 from sphere_normals.training.step import State
 
-WEIGHTS, _HISTORY, _CHECKPOINTS = "weights.safetensors", "run.json", "checkpoints"
+WEIGHTS = "weights.safetensors"
+_HISTORY = "run.json"
+_CHECKPOINTS = "checkpoints"
 
 
 class Request(NamedTuple):
@@ -82,7 +84,8 @@ def _weights_step(path: Path, history: History, batch_size: int) -> int:
 
 
 def _open(path: Path, name: object, request: Request, fresh: State, bucket: Bucket | None) -> Opened:
-    settings, history = request.settings, _stored_history(path, name, request)
+    settings = request.settings
+    history = _stored_history(path, name, request)
     if not history.stretches:  # First, since it marks the folder as a run's.
         write_history(path / _HISTORY, history.going_on(0, settings))
     checkpoints = Checkpoints(path / _CHECKPOINTS)

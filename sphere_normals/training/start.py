@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError, safe_open
 
-from sphere_normals.errors import InputError
+from sphere_normals.errors import InputError, one_line
 from sphere_normals.inference.weights import Leg, Weights, load_weights
 from sphere_normals.io.files import reading
 from sphere_normals.models.config import ColorNetworkConfig, NetworkConfig
 from sphere_normals.models.initial import initial_params
+from sphere_normals.models.layers import Params
 from sphere_normals.training.config import TrainConfig
 
 _OPTIONAL_PARTS = ("depth_error", "semantic_widths", "overview_width", "cgsa", "working_pixels")
@@ -33,12 +33,13 @@ def _imagenet_file(source: str) -> Path:
     try:
         return Path(hf_hub_download(source, "model.safetensors"))
     except (OSError, ValueError) as fault:
-        raise InputError(f"{source}: no such folder, and no download: {' '.join(str(fault).split())}") from fault
+        raise InputError(f"{source}: no such folder, and no download: {one_line(fault)}") from fault
 
 
-def with_imagenet(params: Any, source: str) -> Any:
+def with_imagenet(params: Params, source: str) -> Params:
     """`params` with the layers that VGG-16 has too taken from timm's `model.safetensors`."""
-    flat, path = flatten_dict(params, sep="/"), _imagenet_file(source)
+    flat = flatten_dict(params, sep="/")
+    path = _imagenet_file(source)
     with reading(path, "timm's VGG-16", SafetensorError), safe_open(path, "numpy") as file:
         for ours, theirs in _NAMES.items():
             if (wanted := flat.get(f"{ours}/kernel")) is not None:

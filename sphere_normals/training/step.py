@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from jaxtyping import UInt8
 from sphere_normals.compiling import FOR_TRAINING
 from sphere_normals.frames.example import Example
 from sphere_normals.inference.backbone import frozen_variables
+from sphere_normals.models.layers import Params
 from sphere_normals.training.config import TrainConfig
 from sphere_normals.training.optimizers import make_optimizer
 from sphere_normals.training.tasks import Figures, StepReport, make_task
@@ -22,22 +23,22 @@ SHARDED, REPLICATED = PartitionSpec("data"), PartitionSpec()
 
 
 class State(NamedTuple):
-    params: Any
+    params: Params
     optimizer: optax.OptState
 
 
-def initial_state(config: TrainConfig, params: Any) -> State:
+def initial_state(config: TrainConfig, params: Params) -> State:
     """On the host."""
     return jax.device_get(State(params, jax.jit(make_optimizer(config).init)(params)))
 
 
-def from_hosts(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
+def from_hosts[Tree](tree: Tree, mesh: Mesh, spec: PartitionSpec) -> Tree:
     """Global arrays from what each process holds: its own part if `SHARDED`, and the whole if `REPLICATED`."""
     sharding = NamedSharding(mesh, spec)
     return jax.tree.map(lambda leaf: jax.make_array_from_process_local_data(sharding, np.asarray(leaf)), tree)
 
 
-def _mean(parts: Sequence[Any]) -> Any:
+def _mean[Tree](parts: Sequence[Tree]) -> Tree:
     """Over the parts of a batch, and over the devices."""
     return jax.lax.pmean(jax.tree.map(lambda *each: functools.reduce(jnp.add, each)[0] / len(each), *parts), "data")
 
@@ -50,15 +51,16 @@ class Trainer:
 
     def __init__(self, config: TrainConfig, mesh: Mesh) -> None:
         self._frozen = from_hosts(frozen_variables(config.network, config.backbone), mesh, REPLICATED)
-        task, optimizer = make_task(config), make_optimizer(config)
+        task = make_task(config)
+        optimizer = make_optimizer(config)
         on_each_device = functools.partial(jax.shard_map, mesh=mesh, in_specs=(REPLICATED, SHARDED), check_vma=False)
 
-        def differentiate(variables: tuple[Any, Any], part: Example[jax.Array]) -> tuple[Any, StepReport]:
+        def differentiate(variables: tuple[Params, Params], part: Example[jax.Array]) -> tuple[Params, StepReport]:
             params, frozen = variables
             outcome = jax.grad(lambda params: task(params | frozen, part), has_aux=True)(params)
             return jax.tree.map(lambda value: value[None], outcome)
 
-        def update(state: State, parts: list[tuple[Any, Figures]]) -> tuple[State, Figures]:
+        def update(state: State, parts: list[tuple[Params, Figures]]) -> tuple[State, Figures]:
             gradients, figures = _mean(parts)
             updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
             norm = jnp.stack([optax.tree.norm(gradients), 1.0])
@@ -73,7 +75,7 @@ class Trainer:
         return self._update(state, [(gradients, report.figures) for gradients, report in parts])
 
     def score(
-        self, params: Any, batch: Sequence[Example[jax.Array]]
+        self, params: Params, batch: Sequence[Example[jax.Array]]
     ) -> tuple[Figures, list[UInt8[np.ndarray, "h w 3"]]]:
         """The figures of a batch, and a picture of each part.
 

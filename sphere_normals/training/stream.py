@@ -4,14 +4,15 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import Int
 
-from sphere_normals.data.sources import Frames
+from sphere_normals.data.sources import LabelledFrames
+from sphere_normals.data.targets import CHECKED_FRAMES
 from sphere_normals.errors import InputError
 from sphere_normals.frames.example import Example
 from sphere_normals.models.config import ColorNetworkConfig
@@ -29,6 +30,7 @@ _LOOK_AHEAD = 16  # Batches whose rooms are rendered together, which keeps every
 _ROUND = 32  # Batches between two examples of one room, so that an optimiser's momentum has forgotten the first.
 _CAMERAS = 100  # Folded into a room's key; past the numbers that the renderer folds in.
 _HELD_OUT = 2**30  # Validation rooms are numbered from here.
+_MAPPED_AT_ONCE = 32  # Examples on an accelerator, which bounds the memory whatever the batch.
 
 
 class Batch(NamedTuple):
@@ -41,16 +43,16 @@ class Streams(NamedTuple):
     validation: Iterator[Batch] | None
 
 
-def in_parts(local: Any, config: TrainConfig, mesh: Mesh) -> list[Any]:
+def in_parts[Tree](local: Tree, config: TrainConfig, mesh: Mesh) -> list[Tree]:
     """An accelerator takes a batch whole. A CPU takes one example a device at a time, which stays in its caches."""
     count = config.batch_size // mesh.size if jax.default_backend() == "cpu" else 1
     return [from_hosts(jax.tree.map(lambda x, i=i: np.split(x, count)[i], local), mesh, SHARDED) for i in range(count)]
 
 
 def _on_each_device(function: Callable, mesh: Mesh) -> Callable:
-    width = None if jax.default_backend() == "cpu" else 32
+    width = None if jax.default_backend() == "cpu" else _MAPPED_AT_ONCE
 
-    def mapped(arguments: Any) -> Any:
+    def mapped(arguments: object) -> object:
         return jax.lax.map(function, arguments, batch_size=width)
 
     return jax.jit(jax.shard_map(mapped, mesh=mesh, in_specs=SHARDED, out_specs=SHARDED, check_vma=False))
@@ -126,23 +128,27 @@ def room_streams(config: TrainConfig, mesh: Mesh, cache_dir: Path, earlier: int,
     return Streams(batches(config.seed, earlier + step * config.batch_size, rooms), batches(0, _HELD_OUT, held_out))
 
 
-def check_frames(config: TrainConfig, frames: Frames) -> None:
+def check_frames(config: TrainConfig, frames: LabelledFrames) -> None:
     if frames.faults:
         raise InputError(f"{frames.faults[0]}; mend the folder, or let data_prep skip such frames")
     frames[0]  # If no frame can be read, this says why.
-    task = config.network.task if isinstance(config.network, ColorNetworkConfig) else "normals"
-    wanted = {"normals": "target_normals", "segmentation": "labels", "boundaries": "instances"}[task]
-    if not any(getattr(example, wanted).any() for example in frames.sample(16)):
+    wanted = {"normals": "target_normals", "segmentation": "labels", "boundaries": "instances"}[config.network.task]
+    if not any(getattr(example, wanted).any() for example in frames.sample(CHECKED_FRAMES)):
         raise InputError(f"{frames.description}: no {wanted} to learn from")
 
 
-def frame_stream(config: TrainConfig, mesh: Mesh, frames: Frames, seed: int | None, step: int = 0) -> Iterator[Batch]:
+def frame_stream(
+    config: TrainConfig, mesh: Mesh, frames: LabelledFrames, seed: int | None, step: int = 0
+) -> Iterator[Batch]:
     """Frames reach the network as they do in prediction: depth is pooled on the device, and colour alone is resized."""
     from sphere_normals.data.pipeline import Cut, batches  # Training on rooms needs no Grain.
 
-    first, factor, pixels = frames[0].example, 1, config.network.working_pixels
-    if not isinstance(config.network, ColorNetworkConfig):
-        factor, pixels = working_factor(first.depth.size, config.network), first.depth.size
+    if isinstance(config.network, ColorNetworkConfig):
+        pixels = config.network.working_pixels
+        factor = 1
+    else:
+        pixels = frames[0].example.depth.size
+        factor = working_factor(pixels, config.network)
     cut = Cut(pixels, factor * config.shape[0], factor * config.shape[1])
     pooled = _on_each_device(lambda example: shrink(example, factor), mesh) if factor > 1 else lambda part: part
     stream = batches(frames, cut, config.batch_size, seed, step, (jax.process_index(), jax.process_count()))

@@ -9,6 +9,7 @@ import scipy.io
 
 from sphere_normals import InputError
 from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
+from sphere_normals.geometry.sizes import Size
 from tests.captures.damage import ROUNDS, damaged_text
 from tests.captures.recordings import kinect_calibration
 
@@ -105,7 +106,7 @@ ALL = {name: text.encode() if isinstance(text, str) else text for name, text in 
 
 def read(path, content):
     path.write_bytes(content)
-    return choose_camera(read_cameras(path), "color").camera([(480, 640)]).resized(640, 480)
+    return choose_camera(read_cameras(path), "color").camera([Size(640, 480)]).resized(640, 480)
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -172,11 +173,11 @@ def test_isaac_sim_has_square_pixels_whatever_the_vertical_aperture(tmp_path):
 def test_an_azure_kinects_mode_follows_from_the_images_size(tmp_path):
     (tmp_path / "k.json").write_text(json.dumps(kinect_calibration()))
     cameras = read_cameras(tmp_path / "k.json")
-    for role, shape, centre in (
-        ("depth", (576, 640), (322.572, 339.692)),
-        ("color", (1536, 2048), (1019.404, 773.644)),
+    for role, size, centre in (
+        ("depth", Size(640, 576), (322.572, 339.692)),
+        ("color", Size(2048, 1536), (1019.404, 773.644)),
     ):
-        np.testing.assert_allclose(choose_camera(cameras, role, shape).matrix[:2, 2], centre)
+        np.testing.assert_allclose(choose_camera(cameras, role, size).matrix[:2, 2], centre)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

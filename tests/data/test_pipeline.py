@@ -7,7 +7,7 @@ import pytest
 
 from sphere_normals import Camera
 from sphere_normals.data import records
-from sphere_normals.data.labelled import Labelled, absent
+from sphere_normals.data.labelled import LabelledFrame, absent
 from sphere_normals.data.pipeline import Cut, batches, cut_example
 from sphere_normals.data.sources import open_frames
 from sphere_normals.frames.example import Example
@@ -18,7 +18,7 @@ from tests.probe import angle_deg, corner
 
 LENS = Camera(K, 160, 120, np.float32([-0.2, 0.05, 0.02, -0.03]))
 BENT = corner(rays=np.asarray(LENS.rays().direction.stack()))
-FRAME = Labelled(
+FRAME = LabelledFrame(
     "a",
     Example(BENT.color, BENT.depth, LENS, BENT.depth, BENT.normals, absent(dtype=np.uint8), absent(dtype=np.uint8)),
     "",

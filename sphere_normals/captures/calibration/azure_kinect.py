@@ -8,6 +8,7 @@ import numpy as np
 from sphere_normals.captures.calibration.stated import Calibration, pinhole
 from sphere_normals.captures.poses import from_parts
 from sphere_normals.frames.frame import Pose
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.documents import Tree, branches
 from sphere_normals.io.names import Role
 
@@ -17,15 +18,15 @@ class Mode(NamedTuple):
 
     binned: tuple[int, int]
     corner: tuple[int, int]
-    size: tuple[int, int]
+    size: Size
 
 
 _ROLES: dict[str, Role] = {"CALIBRATION_CameraPurposeDepth": "depth", "CALIBRATION_CameraPurposePhotoVideo": "color"}
 _DEPTH_MODES = (
-    Mode((512, 512), (96, 90), (320, 288)),
-    Mode((1024, 1024), (192, 180), (640, 576)),
-    Mode((512, 512), (0, 0), (512, 512)),
-    Mode((1024, 1024), (0, 0), (1024, 1024)),
+    Mode((512, 512), (96, 90), Size(320, 288)),
+    Mode((1024, 1024), (192, 180), Size(640, 576)),
+    Mode((512, 512), (0, 0), Size(512, 512)),
+    Mode((1024, 1024), (0, 0), Size(1024, 1024)),
 )
 _COLOR_SIZES = ((1280, 720), (1920, 1080), (2560, 1440), (2048, 1536), (3840, 2160), (4096, 3072))
 
@@ -40,7 +41,7 @@ def _color_modes(sensor_aspect: float) -> Iterator[Mode]:
     """Each has the sensor's whole width, and is cut about the middle."""
     for width, height in _COLOR_SIZES:
         binned_height = round(width / sensor_aspect)
-        yield Mode((width, binned_height), (0, (binned_height - height) // 2), (width, height))
+        yield Mode((width, binned_height), (0, (binned_height - height) // 2), Size(width, height))
 
 
 def _in_mode(name: str, role: Role, intrinsics: Any, mode: Mode) -> Calibration:

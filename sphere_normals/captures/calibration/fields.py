@@ -41,9 +41,11 @@ _LEAST_COUNTING_SCALE = 100  # Replica's bare `scale` counts units a metre. A sm
 
 def _standard(key: str, value: Tree) -> tuple[Role | None, str]:
     """The camera that an entry names, and its standard name: `fx_rgb` is colour's `fx`."""
-    parts, role = tokens(key), role_of(key)
+    parts = tokens(key)
+    role = role_of(key)
     if len(parts) > 1 and parts[-1] in ("d", "ir"):
-        parts, role = parts[:-1], "depth"
+        parts = parts[:-1]
+        role = "depth"
     name = "".join(str(part) for part in parts if part not in _FILLERS)
     field = "lens" if _LENS_NAME.fullmatch(name) else _FIELDS.get(name, name)
     if field == "scale":

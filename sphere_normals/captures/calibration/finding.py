@@ -96,7 +96,8 @@ def _own_calibrations(
 
 def _read_all(paths: Sequence[Path], folder: Path) -> tuple[list[Calibration], dict[Path, str]]:
     """The cameras, and why the other files gave none. A file that is named as a calibration must be one."""
-    cameras, unused = [], {}
+    cameras = []
+    unused = {}
     for path in paths:
         must_be_one = _says_calibration(path) or (path.parent != folder and words(path.parent.name) & CALIBRATION_WORDS)
         try:
@@ -104,7 +105,8 @@ def _read_all(paths: Sequence[Path], folder: Path) -> tuple[list[Calibration], d
         except InputError as fault:
             if must_be_one:
                 raise
-            found, unused[path] = [], str(fault).removeprefix(f"{path}: ")
+            found = []
+            unused[path] = str(fault).removeprefix(f"{path}: ")
         cameras += found
     return cameras, unused
 
@@ -155,7 +157,7 @@ def _with_shared_cameras(capture: Capture, folder: Path, inner: list[Path], take
 def _with_colmap_cameras(capture: Capture, model: colmap.Model) -> Capture:
     cameras = colmap.cameras_by_image(model)
     own = own_files(capture.shots, list(cameras))
-    shots = [replace(shot, intrinsics=cameras[own[shot.stem]]) if shot.stem in own else shot for shot in capture.shots]
+    shots = [replace(shot, calibration=cameras[own[shot.stem]]) if shot.stem in own else shot for shot in capture.shots]
     note = f"COLMAP's poses have a scale of their own; if it is metres, pass --poses {model.images}"
     return capture.with_shots(shots).adding(used=dict.fromkeys(model, "COLMAP's cameras"), notes=[note])
 
@@ -191,10 +193,10 @@ def with_found_cameras(capture: Capture, folder: Path, options: ReadOptions) -> 
         unused = dict.fromkeys([*taken, *named_calibrations(folder)], "--intrinsics comes first")
         return _with_stated_unit(capture.adding(unused=unused), folder)
 
-    capture = capture.with_shots(replace(shot, intrinsics=own.get(shot.stem)) for shot in capture.shots)
+    capture = capture.with_shots(replace(shot, calibration=own.get(shot.stem)) for shot in capture.shots)
     if model := colmap.find_model(folder):
         taken |= set(model)
     capture = _with_shared_cameras(capture, folder, [path for files in inner for path in files], taken)
-    if model and not any(shot.intrinsics for shot in capture.shots):
+    if model and not any(shot.calibration for shot in capture.shots):
         capture = _with_colmap_cameras(capture, model)
     return _with_stated_unit(capture, folder)

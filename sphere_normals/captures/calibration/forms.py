@@ -9,8 +9,9 @@ import numpy as np
 
 from sphere_normals.captures.calibration import azure_kinect, colmap, isaac, named
 from sphere_normals.captures.calibration.fields import fields_by_role, numbers
-from sphere_normals.captures.calibration.stated import Calibration, Shape, pinhole
+from sphere_normals.captures.calibration.stated import Calibration, pinhole
 from sphere_normals.errors import InputError
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.documents import Tree, branches, read_document
 from sphere_normals.io.names import Role, role_of, says_aligned
 
@@ -59,12 +60,13 @@ def _are_one(first: Calibration, other: Calibration) -> bool:
     return same_lens and np.allclose(other.matrix, first.matrix, rtol=_ROUNDING, equal_nan=True)
 
 
-def choose_camera(cameras: Sequence[Calibration], role: Role, shape: Shape | None = None) -> Calibration:
-    """The camera named for the role; else one named for none; else the other's. Of several, that for the shape."""
+def choose_camera(cameras: Sequence[Calibration], role: Role, size: Size | None = None) -> Calibration:
+    """The camera named for the role; else one named for none; else the other's. Of several, that for the size."""
     rank = {role: 0, None: 1}
     best = min(rank.get(camera.role, 2) for camera in cameras)
     offers = [camera for camera in cameras if rank.get(camera.role, 2) == best]
-    first, *rest = offers = [camera for camera in offers if shape and camera.may_be_for(shape)] or offers
+    offers = [camera for camera in offers if size and camera.may_be_for(size)] or offers
+    first, *rest = offers
     for other in rest:
         if not _are_one(first, other):
             names = " and ".join(dict.fromkeys((first.name, other.name)))

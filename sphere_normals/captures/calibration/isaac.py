@@ -4,6 +4,7 @@ import numpy as np
 
 from sphere_normals.captures.calibration.fields import numbers
 from sphere_normals.captures.calibration.stated import Calibration, pinhole
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.documents import Tree
 
 
@@ -22,5 +23,7 @@ def cameras(name: str, tree: dict[str, Tree]) -> list[Calibration]:
         matrix = pinhole(length / aperture * width, length / aperture * width, width / 2, height / 2)
     model = str(tree.get("cameraModel", "pinhole"))
     fault = "" if model == "pinhole" else f"the lens model {model[:40]!r}"
-    camera = Calibration(name, matrix, (int(width), int(height)), form="Isaac Sim's camera_params", lens_fault=fault)
+    camera = Calibration(
+        name, matrix, Size(int(width), int(height)), form="Isaac Sim's camera_params", lens_fault=fault
+    )
     return [camera.shifted(-0.5, -0.5)]  # It counts from the image's corner.

@@ -24,7 +24,8 @@ class Lens(NamedTuple):
 
 def _coefficients(fields: Fields) -> list[float]:
     if radial := numbers(fields, "radial"):
-        k1, k2, *_ = *radial, 0
+        k1 = radial[0]
+        k2 = radial[1] if len(radial) > 1 else 0
         return [k1, k2, *(numbers(fields, "tangential") or (0, 0)), *radial[2:]]
     if worded := [key for key in TERMS if isinstance(fields.get(key), str)]:
         raise ValueError(f"it has no number for {worded[0]}")

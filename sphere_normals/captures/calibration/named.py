@@ -8,6 +8,7 @@ import numpy as np
 from sphere_normals.captures.calibration.fields import Fields, fields_by_role, numbers
 from sphere_normals.captures.calibration.lenses import lens_of
 from sphere_normals.captures.calibration.stated import Calibration, pinhole
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.documents import Tree, branches
 from sphere_normals.io.names import role_of, says_aligned
 
@@ -23,7 +24,7 @@ def from_numbers(name: str, values: Sequence[float], form: str = BARE) -> Calibr
         case 4:
             return Calibration(name, pinhole(*values), form=form)
         case 6 if values[0] % 1 == values[1] % 1 == 0 and min(values) > 0:
-            return Calibration(name, pinhole(*values[2:]), (int(values[0]), int(values[1])), form=form)
+            return Calibration(name, pinhole(*values[2:]), Size(int(values[0]), int(values[1])), form=form)
         case 9 | 12 | 16:
             matrix = np.reshape(values, (4 if len(values) == 16 else 3, -1))[:3, :3]
             return Calibration(name, matrix.T if matrix[2, :2].any() and not matrix[:2, 2].any() else matrix, form=form)
@@ -35,7 +36,13 @@ def stated_units(fields: Fields) -> float | None:
     if isinstance(unit := fields.get("scale"), str):
         return next((units for name, units in _UNIT_NAMES.items() if unit.lower().startswith(name)), None)
     scale = sum(numbers(fields, "scale"))
-    return None if not 1e-6 < scale < 1e6 else scale if scale >= 100 else (1 if scale <= 0.01 else 1000) / scale
+    if not 1e-6 < scale < 1e6:  # No unit of length is further from a metre; 0 stands for none.
+        return None
+    if scale >= 100:  # Units a metre, from centimetres up.
+        return scale
+    if scale <= 0.01:  # Metres a unit, from centimetres down.
+        return 1 / scale
+    return 1000 / scale
 
 
 def _with_projection(raw: Calibration | None, name: str, projection: list[float]) -> Calibration:
@@ -52,9 +59,10 @@ def _sized(camera: Calibration, fields: Fields) -> Calibration:
     region = fields.get("roi")
     roi = numbers(region, "x_offset", "y_offset", "width", "height") if isinstance(region, dict) else []
     if len(roi) == 4 and roi[2]:  # ROS calibrates the whole sensor, and may send a part.
-        camera, size = camera.shifted(-roi[0], -roi[1]), roi[2:]
+        camera = camera.shifted(-roi[0], -roi[1])
+        size = roi[2:]
     if len(size) == 2 and all(1 <= side < _LARGEST_SIDE for side in size):
-        camera = replace(camera, size=(round(size[0]), round(size[1])))
+        camera = replace(camera, size=Size(round(size[0]), round(size[1])))
     return camera
 
 

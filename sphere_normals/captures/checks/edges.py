@@ -16,7 +16,8 @@ _SIDE = 160  # Of the grid on which they are compared. A pixel of it forgives a 
 _JUMP = 0.05  # Of the depth.
 _SHARPNESS = 3  # A jump is so many times the steps beside it; a slanted floor's steps are all alike.
 _NOISE = 2  # Of 255.
-_LEAST_POINTS, _MOST_POINTS = 40, 200  # The most is of each frame and direction.
+_LEAST_POINTS = 40  # Fewer are no evidence.
+_MOST_POINTS = 200  # Of each frame and direction.
 # A depth camera's view is up to twice as wide or as narrow as the colour camera's, and mostly lies beside it.
 _ZOOMS = np.geomspace(0.5, 2, 41)
 _SHIFTS = np.mgrid[-8:9, -4:5:2].reshape(2, -1).T
@@ -55,7 +56,8 @@ def _outlines(frame: Frame) -> list[Outlines]:
     size = round(scale * frame.camera.width), round(scale * frame.camera.height)
     if frame.color is None or min(*size, *frame.depth.shape) < _SIDE / 4:
         return []
-    color, depth = resize_smooth(frame.color, *size).astype(np.float32), resize_nearest(frame.depth, *size)
+    color = resize_smooth(frame.color, *size).astype(np.float32)
+    depth = resize_nearest(frame.depth, *size)
     found = []
     for jumps, edges in ((_jumps(depth), _edges(color)), (_jumps(depth.T).T, _edges(color.swapaxes(0, 1)).T)):
         points = np.argwhere(jumps)[:, ::-1] - (np.array(size) - 1) / 2

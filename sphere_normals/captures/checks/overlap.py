@@ -31,7 +31,7 @@ _HOPELESS = 0.25  # The share of points that are seen through.
 _USUAL_METRES = (0.1, 30)  # Of the median depth. A unit that puts it elsewhere is not offered.
 
 
-class View(NamedTuple):
+class _Cloud(NamedTuple):
     points: Float[np.ndarray, "n 3"]
     depth: Float[np.ndarray, "h w"]
     matrix: Float[np.ndarray, "3 3"]
@@ -49,7 +49,8 @@ def partner_of(frame: Frame, later: Sequence[Shot]) -> Shot | None:
     """The first frame that has moved enough to show a fault; else the last within reach."""
     if frame.world_from_camera is None:
         return None
-    camera_from_world, near = np.linalg.inv(frame.world_from_camera), later[:_REACH]
+    camera_from_world = np.linalg.inv(frame.world_from_camera)
+    near = later[:_REACH]
     for shot in near:
         step = camera_from_world @ np.asarray(shot.world_from_camera)
         turn = np.arccos(np.clip((np.trace(step[:3, :3]) - 1) / 2, -1, 1))
@@ -58,16 +59,16 @@ def partner_of(frame: Frame, later: Sequence[Shot]) -> Shot | None:
     return near[-1] if near else None
 
 
-def _view(frame: Frame) -> View:
+def _cloud(frame: Frame) -> _Cloud:
     """The lens is left out: between near frames it moves a point's two images almost alike."""
-    matrix = np.asarray(frame.camera.resized(*frame.depth.shape[::-1]).matrix, float)
+    matrix = np.asarray(frame.camera.for_shape(frame.depth.shape).matrix, float)
     stride = max(int(np.sqrt(frame.depth.size / _POINTS)), 1)
     row, column = stride * np.argwhere(frame.depth[::stride, ::stride] > 0).T
     rays = np.stack([column, row, np.ones_like(row)], -1) @ np.linalg.inv(matrix).T
-    return View(rays * frame.depth[row, column, None], frame.depth, matrix, np.asarray(frame.world_from_camera))
+    return _Cloud(rays * frame.depth[row, column, None], frame.depth, matrix, np.asarray(frame.world_from_camera))
 
 
-def _gaps(source: View, target: View, pose: Callable[[Pose], Pose]) -> Float[np.ndarray, "m"]:
+def _gaps(source: _Cloud, target: _Cloud, pose: Callable[[Pose], Pose]) -> Float[np.ndarray, "m"]:
     """How far each point that the target sees lies behind the target's surface, as a share of the depth."""
     step = np.linalg.inv(pose(target.pose)) @ pose(source.pose)
     x, y, z = target.matrix @ (step[:3, :3] @ source.points.T + step[:3, 3:])
@@ -77,14 +78,15 @@ def _gaps(source: View, target: View, pose: Callable[[Pose], Pose]) -> Float[np.
     return z[inside][measured > 0] / measured[measured > 0] - 1
 
 
-def _both_ways(pair: tuple[View, View], pose: Callable[[Pose], Pose]) -> Float[np.ndarray, "m"]:
+def _both_ways(pair: tuple[_Cloud, _Cloud], pose: Callable[[Pose], Pose]) -> Float[np.ndarray, "m"]:
     """Less the points that are merely hidden. Empty where the two share too little."""
-    gaps = np.concatenate([_gaps(*pair, pose), _gaps(*pair[::-1], pose)])
+    first, second = pair
+    gaps = np.concatenate([_gaps(first, second, pose), _gaps(second, first, pose)])
     gaps = gaps[gaps < _ANOTHER_SURFACE]
-    return gaps if len(gaps) > _LEAST_SHARED * sum(len(view.points) for view in pair) else gaps[:0]
+    return gaps if len(gaps) > _LEAST_SHARED * sum(len(cloud.points) for cloud in pair) else gaps[:0]
 
 
-def _miss(pairs: Sequence[tuple[View, View]], pose: Callable[[Pose], Pose]) -> float:
+def _miss(pairs: Sequence[tuple[_Cloud, _Cloud]], pose: Callable[[Pose], Pose]) -> float:
     """How far points lie from the other frame's surface, as a share of the depth. Sharing nothing is the worst."""
     gaps = (np.abs(_both_ways(pair, pose)).clip(max=_FARTHEST_APART) for pair in pairs)
     return float(np.mean([gap.mean() if gap.size else _FARTHEST_APART for gap in gaps]))
@@ -104,7 +106,7 @@ def _retaken(pose: Pose, taken: ReadOptions, instead: ReadOptions) -> Pose:
 def _other_conventions(options: ReadOptions) -> Iterator[Reading]:
     for invert, opengl in ((False, False), (True, False), (False, True), (True, True)):
         other = replace(options, invert_poses=invert, opengl_poses=opengl)
-        flags = " ".join(["--invert-poses"] * invert + ["--opengl-poses"] * opengl)
+        flags = " ".join(flag for flag, is_set in (("--invert-poses", invert), ("--opengl-poses", opengl)) if is_set)
         advice = f"pass {flags}" if flags else "pass neither --invert-poses nor --opengl-poses"
         yield Reading(advice, functools.partial(_retaken, taken=options, instead=other))
     advice = "put w first, in a header that names the columns: qw qx qy qz"
@@ -132,7 +134,7 @@ def _contradict(gaps: Float[np.ndarray, "m"]) -> bool:
     return bool(np.mean(gaps < -_ANOTHER_SURFACE) > _HOPELESS and np.median(np.abs(gaps)) > _GOOD_FIT)
 
 
-def _are_hopeless(pairs: Sequence[tuple[View, View]]) -> bool:
+def _are_hopeless(pairs: Sequence[tuple[_Cloud, _Cloud]]) -> bool:
     """Whether frames look through each other's surfaces, wherever they share a view."""
     shared = [gaps for pair in pairs if (gaps := _both_ways(pair, _as_stated)).size]
     return 2 * len(shared) >= len(pairs) and all(map(_contradict, shared))
@@ -140,8 +142,8 @@ def _are_hopeless(pairs: Sequence[tuple[View, View]]) -> bool:
 
 def check_overlap(frames: Sequence[tuple[Frame, Frame]], place: Path, options: ReadOptions) -> None:
     # A map that is repeated is one measurement, and no evidence.
-    frames = [pair for pair in frames if not np.array_equal(pair[0].depth, pair[1].depth)]
-    pairs = [(_view(first), _view(second)) for first, second in frames if first.median_depth and second.median_depth]
+    frames = [(first, second) for first, second in frames if not np.array_equal(first.depth, second.depth)]
+    pairs = [(_cloud(first), _cloud(second)) for first, second in frames if first.median_depth and second.median_depth]
     if not pairs or (stated := _miss(pairs, _as_stated)) < _CLEAR_MISS:
         return
     conventions = {reading.advice: _miss(pairs, reading.pose) for reading in _other_conventions(options)}

@@ -44,14 +44,15 @@ def _calibrated(capture: Capture, path: Path, attached: bytes, color: Track | No
     if not (own and camera):
         raise InputError(f"{path}: its {_ATTACHMENT} has no camera for images of these sizes")
     rig = Rig(own, step, certain=True) if color else None
-    return capture.with_shots(replace(shot, intrinsics=camera, rig=rig) for shot in capture.shots)
+    return capture.with_shots(replace(shot, calibration=camera, rig=rig) for shot in capture.shots)
 
 
 def read(path: Path, options: ReadOptions) -> Capture | None:
     if path.suffix.lower() != ".mkv" or not path.is_file():
         return None
     contents = read_contents(path)
-    color, depth = _track(contents, "COLOR"), _track(contents, "DEPTH")
+    color = _track(contents, "COLOR")
+    depth = _track(contents, "DEPTH")
     if not depth:
         raise NoCapture(f"{path}: has no track named DEPTH, as an Azure Kinect's recording has")
     colors = _pictures(path, color, "COLOR") if color else []
@@ -60,6 +61,6 @@ def read(path: Path, options: ReadOptions) -> Capture | None:
         capture = _calibrated(capture, path, contents.attachments[_ATTACHMENT], color, depth)
     others = [track.tags.get("TITLE", str(track.number)) for track in contents.tracks if track not in (color, depth)]
     return capture.adding(
-        faults=[cut_short(path, capture)] * contents.is_cut,
+        faults=[cut_short(path, capture)] if contents.is_cut else [],
         notes=[f"not used: the tracks {', '.join(others)}"] if others else [],
     )

@@ -27,7 +27,7 @@ def _described(shot: Shot, path: Path, entry: Any) -> Shot:
         if not (millimetres_per_unit := float(entry["depth_scale"])) > 0:
             raise ValueError("depth_scale must be positive")
         pose = inverse(from_parts(entry["cam_R_w2c"], entry["cam_t_w2c"] / 1000)) if "cam_R_w2c" in entry else None
-    return replace(shot, intrinsics=cameras[0], units_per_metre=1000 / millimetres_per_unit, world_from_camera=pose)
+    return replace(shot, calibration=cameras[0], units_per_metre=1000 / millimetres_per_unit, world_from_camera=pose)
 
 
 def read(folder: Path, options: ReadOptions) -> Capture | None:

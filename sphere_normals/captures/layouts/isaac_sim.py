@@ -46,7 +46,7 @@ def _with_pose(shot: Shot, record: Path) -> Shot:
     except InputError as fault:
         return Shot.broken(shot.stem, fault)
     return replace(
-        shot, intrinsics=record, world_from_camera=None if pose is None else with_positions_scaled(pose, metres)
+        shot, calibration=record, world_from_camera=None if pose is None else with_positions_scaled(pose, metres)
     )
 
 

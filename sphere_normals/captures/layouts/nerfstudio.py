@@ -63,7 +63,8 @@ def read(path: Path, options: ReadOptions) -> Capture | None:
     if not (path.name.startswith("transforms") and path.suffix == ".json" and path.is_file()):
         return None
     with reading(path, "nerfstudio's transforms", *_FAULTS):
-        shared, folder = json.loads(read_text(path, MAX_TABLE_BYTES)), path.parent
+        shared = json.loads(read_text(path, MAX_TABLE_BYTES))
+        folder = path.parent
         frames = sorted(shared.pop("frames"), key=lambda frame: counting_order(frame["file_path"]))
         colors = [_named(folder, frame["file_path"]) for frame in frames]
         colors = [color if color.suffix else color.with_suffix(".png") for color in colors]

@@ -31,14 +31,15 @@ def _described(shot: Shot, record: Path | None, confidence: Path | None) -> Shot
     except InputError as fault:
         return Shot.broken(shot.stem, fault)
     return replace(
-        shot, intrinsics=record, units_per_metre=1000, confidence=confidence, world_from_camera=from_opengl(pose)
+        shot, calibration=record, units_per_metre=1000, confidence=confidence, world_from_camera=from_opengl(pose)
     )
 
 
 def read(path: Path, options: ReadOptions) -> Capture | None:
     folder = path if path.resolve().name == "keyframes" else path / "keyframes"
     is_corrected = all(visible(folder / f"corrected_{kind}") for kind in ("images", "cameras"))
-    images, cameras = (folder / f"{'corrected_' * is_corrected}{kind}" for kind in ("images", "cameras"))
+    prefix = "corrected_" if is_corrected else ""
+    images, cameras = (folder / f"{prefix}{kind}" for kind in ("images", "cameras"))
     if not ((folder / "depth").is_dir() and cameras.is_dir()):
         return None
     colors = images_in(images)
@@ -51,8 +52,9 @@ def read(path: Path, options: ReadOptions) -> Capture | None:
         shot if shot.is_broken else _described(shot, records.get(shot.stem), levels.get(shot.stem))
         for shot in capture.shots
     )
-    raw = [folder / "images", folder / "cameras"] * is_corrected
+    raw = [folder / "images", folder / "cameras"] if is_corrected else []
+    dropped = sum(depth.stem not in kept for depth in depths) if is_corrected else 0
     return replace(capture, shots=list(shots), up=ARKIT_UP).adding(
-        notes=left_out(is_corrected * sum(depth.stem not in kept for depth in depths), "that Polycam did not correct"),
+        notes=left_out(dropped, "that Polycam did not correct"),
         unused=dict.fromkeys(raw, "the corrected ones come first"),
     )

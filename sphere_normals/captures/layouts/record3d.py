@@ -16,6 +16,7 @@ from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.pairing import pair_up
 from sphere_normals.captures.poses import FLIP_Y_AND_Z, from_quaternions, known
 from sphere_normals.captures.shot import Shot
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.checks import MAX_PIXELS
 from sphere_normals.io.files import reading
 from sphere_normals.io.images import Packed, images_in
@@ -44,19 +45,20 @@ def _grid(load: Callable[[], bytes], dtype: str, aspect: float) -> np.ndarray:
 
 def _described(capture: Capture, path: Path, metadata: dict) -> Capture:
     """The lists of the metadata have an entry for each frame, by its number."""
-    size = int(metadata["w"]), int(metadata["h"])
+    size = Size(int(metadata["w"]), int(metadata["h"]))
     shared = Calibration(str(path), np.array(metadata["K"], float).reshape(3, 3).T, size, form="Record3D's metadata")
     matrices = (pinhole(*row) for row in metadata.get("perFrameIntrinsicCoeffs", ()))
     cameras = {str(number): replace(shared, matrix=matrix) for number, matrix in enumerate(matrices)}
     rows = np.array(metadata.get("poses", ()), float).reshape(-1, 7)
     if len(rows) and (rows == _IDENTITY).all():  # The front camera tracks nothing, and says it so.
-        capture, rows = capture.adding(notes=["the poses are all the identity, which means unknown"]), rows[:0]
+        capture = capture.adding(notes=["the poses are all the identity, which means unknown"])
+        rows = rows[:0]
     stack = from_quaternions(rows[:, 4:], rows[:, :4]) @ FLIP_Y_AND_Z if len(rows) else ()
     poses = {str(number): known(pose) for number, pose in enumerate(stack)}
     shots = (
         replace(
             shot,
-            intrinsics=cameras.get(shot.stem, shared),
+            calibration=cameras.get(shot.stem, shared),
             units_per_metre=1000,
             world_from_camera=poses.get(shot.stem),
         )
@@ -77,7 +79,8 @@ def _packed(names: set[str], member: Callable[[str], Packed]) -> Capture:
 
     shots = []
     for name in sorted(names, key=counting_order):
-        base, stem = name.removesuffix(".depth"), PurePosixPath(name).stem
+        base = name.removesuffix(".depth")
+        stem = PurePosixPath(name).stem
         if name.endswith(".depth") and stem.isdecimal():
             level = grid(f"{base}.conf", "u1") if f"{base}.conf" in names else None
             shots.append(Shot(stem, member(f"{base}.jpg"), grid(name, "<f4"), confidence=level))

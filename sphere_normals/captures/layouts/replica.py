@@ -13,20 +13,23 @@ from sphere_normals.captures.pairing import (
 from sphere_normals.captures.posing import with_found_poses
 from sphere_normals.captures.shot import Shot
 from sphere_normals.captures.sorting import loose_images
+from sphere_normals.geometry.sizes import Size
 
 _UNITS_PER_METRE = 6553.5
 _PUBLISHED = Calibration(
-    "Replica's usual calibration", pinhole(600, 600, 599.5, 339.5), (1200, 680), form="published values"
+    "Replica's usual calibration", pinhole(600, 600, 599.5, 339.5), Size(1200, 680), form="published values"
 )
 
 
 def _completed(shot: Shot, options: ReadOptions) -> Shot:
     """With the published values, where no file or option gives others."""
-    assumed = [f"{_PUBLISHED.name}, since there is no cam_params.json"] * (not (shot.intrinsics or options.intrinsics))
+    assumed = []
+    if not (shot.calibration or options.intrinsics):
+        assumed.append(f"{_PUBLISHED.name}, since there is no cam_params.json")
     if not (shot.units_per_metre or options.units_per_metre):
         assumed.append(f"depth has {_UNITS_PER_METRE} units a metre, as Replica's; if not, pass --units-per-metre")
     units = shot.units_per_metre or _UNITS_PER_METRE
-    return replace(shot, intrinsics=shot.intrinsics or _PUBLISHED, units_per_metre=units, assumed=tuple(assumed))
+    return replace(shot, calibration=shot.calibration or _PUBLISHED, units_per_metre=units, assumed=tuple(assumed))
 
 
 def read(path: Path, options: ReadOptions) -> Capture | None:

@@ -20,7 +20,7 @@ from sphere_normals.io.documents import as_document
 from sphere_normals.io.files import reading
 from sphere_normals.io.images import images_in
 from sphere_normals.io.names import files_in, visible
-from sphere_normals.io.ros.recording import SUFFIXES, Picture, Recording, Stream, read_recording
+from sphere_normals.io.ros.recording import SUFFIXES, Recording, StampedImage, Stream, read_recording
 
 _REALSENSE = re.compile(r"(?P<sensor>/device_\d+/sensor_\d+)/\w+(?=/image/data$)")
 _REALSENSE_UNITS = ("Depth Units", "Depth_Units")  # As older and newer versions spell the option.
@@ -60,7 +60,7 @@ def _color_from_depth(recording: Recording, color: Stream, depth: Stream) -> Pos
 
 def _share_a_frame(color: Stream, depth: Stream) -> bool:
     """Of coordinates. RealSense's tools give every stream the same name, which says nothing."""
-    return color.frame == depth.frame != "" and not _REALSENSE.match(depth.topic)
+    return bool(color.frame) and color.frame == depth.frame and not _REALSENSE.match(depth.topic)
 
 
 def _rig(recording: Recording, color: Stream, depth: Stream, path: Path) -> Rig | None:
@@ -90,7 +90,7 @@ def _paired(layout: str, color: Stream | None, depth: Stream, units: float) -> C
     """By the cameras' stamps, unless these are missing or are of two clocks."""
     colors = color.pictures if color else []
 
-    def paired_by(time: Callable[[Picture], float]) -> Capture:
+    def paired_by(time: Callable[[StampedImage], float]) -> Capture:
         timed_colors, timed_depths = (
             [Timed(time(one), one.source) for one in some] for some in (colors, depth.pictures)
         )
@@ -121,7 +121,7 @@ def read(path: Path, options: ReadOptions) -> Capture | None:
 
     is_unsaid = color and not (topics.is_aligned(depth) or _share_a_frame(color, depth) or rig)
     assumed = (f"{depth.topic} is aligned to colour, since it has no camera_info",) if is_unsaid else ()
-    shots = (replace(shot, intrinsics=camera, rig=rig, assumed=assumed) for shot in capture.shots)
+    shots = (replace(shot, calibration=camera, rig=rig, assumed=assumed) for shot in capture.shots)
 
     chosen = [stream.topic for stream in (color, depth) if stream]
     others = [topic for topic in recording.streams if topic not in chosen]

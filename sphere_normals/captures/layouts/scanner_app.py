@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
-from sphere_normals.captures.calibration.stated import ARKIT_SHAPE
+from sphere_normals.captures.calibration.stated import ARKIT_SIZE
 from sphere_normals.captures.capture import ARKIT_UP, Capture, left_out
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.poses import (
@@ -24,7 +24,7 @@ def _shot(record: Path, color: Path, depth: Path, level: Path) -> Shot:
         entries: dict[str, Any] = read_document(record, "3D Scanner App's record")
         with reading(record, "3D Scanner App's record", TypeError):
             pose = from_matrix(entries["cameraPoseARFrame"]) if "cameraPoseARFrame" in entries else None
-        camera = replace(choose_camera(read_cameras(record), "color"), usual_shapes=(ARKIT_SHAPE,))
+        camera = replace(choose_camera(read_cameras(record), "color"), usual_sizes=(ARKIT_SIZE,))
     except InputError as fault:
         return Shot.broken(record.stem, fault)
     confidence = level if level.exists() else None
@@ -35,10 +35,14 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
     records = sorted(folder.glob("frame_*.json"), key=counting_order)
     if not records or not any(folder.glob("depth_*.png")):
         return None
-    shots, used, unused = [], {}, dict[Path, str]()
+    shots = []
+    used = {}
+    unused = dict[Path, str]()
     for record in records:
         number = record.stem.removeprefix("frame_")
-        color, depth, level = record.with_suffix(".jpg"), folder / f"depth_{number}.png", folder / f"conf_{number}.png"
+        color = record.with_suffix(".jpg")
+        depth = folder / f"depth_{number}.png"
+        level = folder / f"conf_{number}.png"
         if color.exists() and depth.exists():
             shots.append(_shot(record, color, depth, level))
             used[record] = "3D Scanner App's camera and pose"

@@ -11,9 +11,10 @@ from sphere_normals.captures.pairing import (
 )
 from sphere_normals.captures.posing import with_found_poses
 from sphere_normals.captures.sorting import loose_images
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.images import images_in
 
-_USUAL_SHAPES = ((968, 1296), (480, 640))  # The Python reader can resize the images, and leaves K as it was.
+_USUAL_SIZES = (Size(1296, 968), Size(640, 480))  # The Python reader can resize the images, and leaves K as it was.
 
 
 def read(folder: Path, options: ReadOptions) -> Capture | None:
@@ -23,8 +24,10 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
         capture = pair_up("ScanNet export", *loose_images(folder)[:2])
     else:
         return None
-    camera = replace(choose_camera(read_cameras(calibration), "color"), usual_shapes=_USUAL_SHAPES)
-    shots = (replace(shot, intrinsics=camera, units_per_metre=camera.units_per_metre or 1000) for shot in capture.shots)
+    camera = replace(choose_camera(read_cameras(calibration), "color"), usual_sizes=_USUAL_SIZES)
+    shots = (
+        replace(shot, calibration=camera, units_per_metre=camera.units_per_metre or 1000) for shot in capture.shots
+    )
     capture = capture.with_shots(shots).adding(
         used={calibration: f"a camera, as {camera.form}"},
         unused={folder / "intrinsic": "ScanNet's depth is in the colour camera's view already"},

@@ -16,8 +16,11 @@ from sphere_normals.captures.pairing import (
 from sphere_normals.captures.posing import with_found_poses
 from sphere_normals.captures.shot import Rig, Shot
 from sphere_normals.captures.sorting import loose_images
+from sphere_normals.geometry.sizes import Size
 
-_DEPTH = Calibration("7-Scenes' usual calibration", pinhole(585, 585, 320, 240), (640, 480), form="published values")
+_DEPTH = Calibration(
+    "7-Scenes' usual calibration", pinhole(585, 585, 320, 240), Size(640, 480), form="published values"
+)
 _COLOR = replace(_DEPTH, matrix=pinhole(525, 525, 320, 240))
 _COLOR_FROM_DEPTH = np.array([[1, 0, 0, -0.026], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])  # A Kinect's baseline.
 _ASSUMED = "a Kinect's usual calibration, since 7-Scenes has none of its own"
@@ -34,7 +37,7 @@ def _as_kinect(shot: Shot) -> Shot:
     """The poses are the depth camera's."""
     pose = None if shot.world_from_camera is None else shot.world_from_camera @ np.linalg.inv(_COLOR_FROM_DEPTH)
     rig = Rig(_DEPTH, _COLOR_FROM_DEPTH, certain=True)
-    return replace(shot, intrinsics=_COLOR, rig=rig, world_from_camera=pose, assumed=(_ASSUMED,))
+    return replace(shot, calibration=_COLOR, rig=rig, world_from_camera=pose, assumed=(_ASSUMED,))
 
 
 def read(folder: Path, options: ReadOptions) -> Capture | None:
@@ -45,7 +48,7 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
     beside = not named_calibrations(folder) and (folder.resolve().parent / "camera-intrinsics.txt").is_file()
     # Which data set this is must not depend on --intrinsics.
     capture = with_found_cameras(capture, folder.resolve().parent if beside else folder, ReadOptions())
-    is_original = bool(colors and capture.shots) and _is_seven_scenes(folder, capture.shots[0].intrinsics)
+    is_original = bool(colors and capture.shots) and _is_seven_scenes(folder, capture.shots[0].calibration)
     if not (is_original or beside):
         return None  # A frame folder like any other.
     capture = with_found_poses(capture, folder, options)

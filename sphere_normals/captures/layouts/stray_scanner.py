@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sphere_normals.captures.calibration.forms import read_cameras
-from sphere_normals.captures.calibration.stated import ARKIT_SHAPE, Calibration, pinhole
+from sphere_normals.captures.calibration.stated import ARKIT_SIZE, Calibration, pinhole
 from sphere_normals.captures.capture import ARKIT_UP, Capture, left_out
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.captures.pairing import (
@@ -62,7 +62,8 @@ def _frame_numbers(video: Path, track: Track, recorded: int) -> list[int]:
 def _pictures(video: Path, recorded: int) -> Mapping[int, Source]:
     if not (tracks := read_contents(video).tracks):
         raise InputError(f"{video}: has no pictures")
-    player, numbers = Player(video, tracks[0]), _frame_numbers(video, tracks[0], recorded)
+    player = Player(video, tracks[0])
+    numbers = _frame_numbers(video, tracks[0], recorded)
     return {
         n: Packed(video, str(n), functools.partial(player.picture, index), needs_playing=True)
         for index, n in enumerate(numbers)
@@ -79,10 +80,12 @@ def _extracted(folder: Path, recorded: int) -> Mapping[int, Source]:
 
 
 def read(folder: Path, options: ReadOptions) -> Capture | None:
-    video, calibration, odometry = folder / "rgb.mp4", folder / "camera_matrix.csv", folder / "odometry.csv"
+    video = folder / "rgb.mp4"
+    calibration = folder / "camera_matrix.csv"
+    odometry = folder / "odometry.csv"
     if not (calibration.is_file() and (video.is_file() or odometry.is_file())):
         return None
-    shared = replace(read_cameras(calibration)[0], usual_shapes=(ARKIT_SHAPE,))
+    shared = replace(read_cameras(calibration)[0], usual_sizes=(ARKIT_SIZE,))
     depths = {int(path.stem): path for path in images_in(folder / "depth") if path.stem.isdecimal()}
     levels = partner(list(depths.values()), images_in(folder / "confidence"))
     cameras, recorded = _own_cameras(odometry, shared) if odometry.is_file() else ({}, 0)

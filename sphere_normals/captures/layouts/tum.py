@@ -13,6 +13,7 @@ from sphere_normals.captures.pairing import (
 )
 from sphere_normals.captures.posing import with_found_poses
 from sphere_normals.captures.shot import Shot
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.files import reading
 from sphere_normals.io.text import MAX_TABLE_BYTES, read_text
 
@@ -31,7 +32,9 @@ def _published_camera(folder: Path) -> Calibration | None:
     title = read_text(folder / "rgb.txt", MAX_TABLE_BYTES)[:_TITLE_LENGTH]
     if not (site := re.search(r"(?:freiburg|\bfr)([123])", f"{folder.resolve().name} {title}")):
         return None
-    return Calibration(f"TUM's freiburg{site[1]}", pinhole(*_FREIBURG[site[1]]), (640, 480), form="published values")
+    return Calibration(
+        f"TUM's freiburg{site[1]}", pinhole(*_FREIBURG[site[1]]), Size(640, 480), form="published values"
+    )
 
 
 def read(folder: Path, options: ReadOptions) -> Capture | None:
@@ -46,12 +49,13 @@ def read(folder: Path, options: ReadOptions) -> Capture | None:
         notes=left_out(len(colors) - len(pairs), "with no depth near in time"),
         unused=dict.fromkeys([*color_files, *depth_files], "with no partner near in time"),
     )
-    capture, camera = with_found_cameras(capture, folder, options), _published_camera(folder)
+    capture = with_found_cameras(capture, folder, options)
+    camera = _published_camera(folder)
     unit = f"depth has {_UNITS_PER_METRE} units a metre, as TUM's; if not, pass --units-per-metre"
     shots = (
         replace(
             shot,
-            intrinsics=shot.intrinsics or camera,
+            calibration=shot.calibration or camera,
             units_per_metre=shot.units_per_metre or _UNITS_PER_METRE,
             assumed=() if camera or shot.units_per_metre or options.units_per_metre else (unit,),
         )

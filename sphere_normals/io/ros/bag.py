@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from sphere_normals.io.ros.records import (
     Chunk,
-    Cut,
+    CutShort,
     Message,
     Span,
     Topic,
@@ -20,11 +20,14 @@ from sphere_normals.io.ros.records import (
 )
 
 _MAGIC = b"#ROSBAG V2.0\n"
-_MESSAGE, _CHUNK, _CONNECTION = b"\x02", b"\x05", b"\x07"
+_MESSAGE = b"\x02"
+_CHUNK = b"\x05"
+_CONNECTION = b"\x07"
 
 
 def _fields(header: bytes) -> dict[str, bytes]:
-    file, fields = io.BytesIO(header), {}
+    file = io.BytesIO(header)
+    fields = {}
     while file.tell() < len(header):
         name, _, value = take_sized(file).partition(b"=")
         fields[name.decode(errors="replace")] = value
@@ -36,7 +39,7 @@ def _records(file: BinaryIO, end: int, within: Path | Chunk, topics: dict[bytes,
         fields = _fields(take_sized(file))
         length = take_number(file, 4)
         if "op" not in fields:
-            raise Cut
+            raise CutShort
         if fields["op"] == _MESSAGE:
             seconds, nanoseconds = struct.unpack("<2I", fields["time"])
             yield Message(topics[fields["conn"]], seconds + nanoseconds / 1e9, *take_content(file, length, within))
@@ -64,4 +67,4 @@ def messages(path: Path) -> Iterator[Message]:
         index_start = int.from_bytes(header["index_pos"], "little")
         yield from _records(file, index_start or path.stat().st_size, path, {})
         if not index_start:
-            raise Cut
+            raise CutShort

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from sphere_normals.io.ros.records import Cut, Message, Topic, kind_of
+from sphere_normals.io.ros.records import CutShort, Message, Topic, kind_of
 
 
 @contextlib.contextmanager
@@ -31,7 +31,7 @@ def messages(path: Path) -> Iterator[Message]:
             ):
                 yield Message(topics[topic], arrival / 1e9, content, functools.partial(_content, path, number))
         except sqlite3.DatabaseError as error:
-            raise Cut from error
+            raise CutShort from error
     # A recorder that was killed leaves its last messages in a log beside the file.
     if (log := path.with_name(f"{path.name}-wal")).exists() and log.stat().st_size:
-        raise Cut
+        raise CutShort

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from sphere_normals.io.ros.records import (
     Chunk,
-    Cut,
+    CutShort,
     Message,
     Span,
     Topic,
@@ -20,7 +20,11 @@ from sphere_normals.io.ros.records import (
 )
 
 _MAGIC = b"\x89MCAP0\r\n"
-_SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 0x03, 0x04, 0x05, 0x06, 0x0F
+_SCHEMA = 0x03
+_CHANNEL = 0x04
+_MESSAGE = 0x05
+_CHUNK = 0x06
+_DATA_END = 0x0F
 
 
 @dataclass
@@ -34,13 +38,15 @@ class _Known:
 
 def _topic(file: BinaryIO, known: _Known) -> Topic:
     kind = known.kinds.get(take_number(file, 2), "")
-    name, encoding = take_sized(file).decode(), take_sized(file).decode()
+    name = take_sized(file).decode()
+    encoding = take_sized(file).decode()
     return Topic(name, kind if encoding in ("cdr", "ros1") else f"{kind} in {encoding}", is_cdr=encoding == "cdr")
 
 
 def _records(file: BinaryIO, end: int, within: Path | Chunk, known: _Known) -> Iterator[Message]:
     while file.tell() < end and not known.has_ended:
-        operation, length = take_number(file, 1), take_number(file, 8)
+        operation = take_number(file, 1)
+        length = take_number(file, 8)
         after = file.tell() + length
         if operation == _SCHEMA:
             schema = take_number(file, 2)
@@ -53,7 +59,8 @@ def _records(file: BinaryIO, end: int, within: Path | Chunk, known: _Known) -> I
             yield Message(known.topics[channel], arrival / 1e9, *take_content(file, after - file.tell(), within))
         elif operation == _CHUNK and isinstance(within, Path):
             _first, _last, size, _checksum = (take_number(file, width) for width in (8, 8, 8, 4))
-            compression, packed = take_sized(file).decode(), take_number(file, 8)
+            compression = take_sized(file).decode()
+            packed = take_number(file, 8)
             if not compression:
                 continue  # Its records simply follow.
             chunk = Chunk(Span(within, file.tell(), packed), compression, size)
@@ -69,4 +76,4 @@ def messages(path: Path) -> Iterator[Message]:
         known = _Known()
         yield from _records(file, path.stat().st_size, path, known)
         if not known.has_ended:
-            raise Cut
+            raise CutShort

@@ -32,7 +32,8 @@ class Cursor:
             raise ValueError("a message is compressed on its own, or is not in plain CDR; use `ros2 bag convert`")
         self._order = ">" if is_cdr and not content[1] else "<"
         self._content = memoryview(content)[4 if is_cdr else 0 :]
-        self._is_cdr, self._place = is_cdr, 0
+        self._is_cdr = is_cdr
+        self._place = 0
 
     def numbers(self, code: str, count: int) -> tuple:
         size = struct.calcsize(f"<{code}")
@@ -68,14 +69,17 @@ def image_encoding(cursor: Cursor, kind: str) -> str:
 def image(cursor: Cursor) -> np.ndarray:
     cursor.header()
     height, width = cursor.numbers("I", 2)
-    encoding, (is_big_endian,), step = cursor.text(), cursor.numbers("B", 1), cursor.integer()
+    encoding = cursor.text()
+    (is_big_endian,) = cursor.numbers("B", 1)
+    step = cursor.integer()
     return decode_pixels(cursor.blob(), width, height, step, encoding, is_big_endian)
 
 
 def compressed_image(cursor: Cursor) -> np.ndarray | bytes:
     """The bytes of a picture file; or metres, where floats were quantised."""
     cursor.header()
-    form, content = cursor.text().lower(), cursor.blob()
+    form = cursor.text().lower()
+    content = cursor.blob()
     if "compresseddepth" not in form:
         return content
     if "rvl" in form:

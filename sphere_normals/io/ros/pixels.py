@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from sphere_normals.errors import one_line
+from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.checks import check_size
 
 DEPTH_ENCODINGS = ("16uc1", "mono16", "32fc1")
@@ -37,10 +38,11 @@ def decode_pixels(data: Buffer, width: int, height: int, step: int, encoding: st
     """(H, W, channels) in this machine's byte order, with colour as RGB. `step` is the bytes from row to row."""
     if encoding.lower() not in _ENCODINGS:
         raise ValueError(f"the encoding {encoding[:20]!r} is not supported")
-    check_size("the image", height, width)
+    check_size("the image", Size(width, height))
     code, channels, conversion = _ENCODINGS[encoding.lower()]
     dtype = np.dtype((">" if is_big_endian else "<") + code)
-    content, row_bytes = np.frombuffer(data, np.uint8), width * channels * dtype.itemsize
+    content = np.frombuffer(data, np.uint8)
+    row_bytes = width * channels * dtype.itemsize
     if content.size != height * step or step < row_bytes:
         raise ValueError(f"{content.size} bytes in rows of {step} are no {encoding} image of {width}x{height}")
     stored = content.reshape(height, step)[:, :row_bytes].view(dtype)

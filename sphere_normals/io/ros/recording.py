@@ -15,14 +15,14 @@ from sphere_normals.io.files import reading
 from sphere_normals.io.images import Packed
 from sphere_normals.io.ros import bag, database, mcap, messages
 from sphere_normals.io.ros.messages import Cursor, Link
-from sphere_normals.io.ros.records import Cut, Message, Topic
+from sphere_normals.io.ros.records import CutShort, Message, Topic
 
 _CONTAINERS = {".bag": bag.messages, ".mcap": mcap.messages, ".db3": database.messages}
 SUFFIXES = tuple(_CONTAINERS)
 _FAULTS = (struct.error, sqlite3.Error, LookupError, TypeError, OverflowError, cv2.error)
 
 
-class Picture(NamedTuple):
+class StampedImage(NamedTuple):
     stamp: float  # Seconds, by the camera's clock.
     arrival: float  # By the recorder's.
     source: Packed
@@ -32,7 +32,7 @@ class Stream(NamedTuple):
     topic: str
     encoding: str
     frame: str  # Of coordinates.
-    pictures: list[Picture]
+    pictures: list[StampedImage]
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Recording:
 
 
 def _load(path: Path, topic: Topic, reload: Callable[[], bytes]) -> np.ndarray | bytes:
-    with reading(path, f"images of {topic.name}", Cut, *_FAULTS):
+    with reading(path, f"images of {topic.name}", CutShort, *_FAULTS):
         decode = messages.image if topic.kind == "Image" else messages.compressed_image
         return decode(Cursor(reload(), topic.is_cdr))
 
@@ -63,7 +63,9 @@ def _note(recording: Recording, path: Path, message: Message) -> None:
                 recording.streams[topic.name] = Stream(topic.name, encoding, header.frame, [])
             pictures = recording.streams[topic.name].pictures
             load = functools.partial(_load, path, topic, message.reload)
-            pictures.append(Picture(header.stamp, message.arrival, Packed(path, f"{topic.name}/{len(pictures)}", load)))
+            pictures.append(
+                StampedImage(header.stamp, message.arrival, Packed(path, f"{topic.name}/{len(pictures)}", load))
+            )
         case "CameraInfo" if topic.name not in recording.cameras:
             recording.cameras[topic.name] = messages.camera_info(cursor())
         case "TFMessage" | "tfMessage":
@@ -83,6 +85,6 @@ def read_recording(paths: Sequence[Path]) -> Recording:
             try:
                 for message in _CONTAINERS[path.suffix.lower()](path):
                     _note(recording, path, message)
-            except Cut:
+            except CutShort:
                 recording.cut.append(path)
     return recording

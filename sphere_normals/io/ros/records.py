@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 MAX_RECORD_BYTES = 2**28  # Twice the largest picture that is read.
 
 
-class Cut(Exception):
+class CutShort(Exception):
     """The recording ends before its end."""
 
 
@@ -51,16 +51,16 @@ class Chunk(NamedTuple):
         if self.compression not in codecs:
             raise ValueError(f"the compression {self.compression[:20]!r} is none of {', '.join(codecs)}")
         if not 0 < self.size <= MAX_RECORD_BYTES:
-            raise Cut  # The size is filled in when the chunk is closed.
+            raise CutShort  # The size is filled in when the chunk is closed.
         unpacked = bytearray(self.size)
         try:
             codecs[self.compression].decompress_into(self.span.read(), unpacked)
         except cramjam.DecompressionError as error:
-            raise Cut from error
+            raise CutShort from error
         return bytes(unpacked)
 
 
-class Stretch(NamedTuple):
+class Extent(NamedTuple):
     """A run of a chunk's bytes, once unpacked."""
 
     chunk: Chunk
@@ -73,7 +73,7 @@ class Stretch(NamedTuple):
 
 def take(file: BinaryIO, length: int) -> bytes:
     if not 0 <= length <= MAX_RECORD_BYTES or len(content := file.read(length)) < length:
-        raise Cut
+        raise CutShort
     return content
 
 
@@ -88,7 +88,7 @@ def take_sized(file: BinaryIO) -> bytes:
 
 def take_content(file: BinaryIO, length: int, within: Path | Chunk) -> tuple[bytes, Callable[[], bytes]]:
     """The next bytes, and a way to get them again."""
-    place = Span(within, file.tell(), length) if isinstance(within, Path) else Stretch(within, file.tell(), length)
+    place = Span(within, file.tell(), length) if isinstance(within, Path) else Extent(within, file.tell(), length)
     return take(file, length), place.read
 
 

@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, PRNGKeyArray
 
 from sphere_normals.compiling import stored
 from sphere_normals.geometry.filters import DOWN, RIGHT, Gates, gated_mean, shift
@@ -10,20 +10,27 @@ from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.cameras import holes
 from sphere_normals.synthetic.cameras.phone import spread_dots
-from sphere_normals.synthetic.cameras.sensor import Method, Sensor
+from sphere_normals.synthetic.cameras.sensor import Principle, Sensor
 from sphere_normals.synthetic.cameras.stereo import match_blocks
-from sphere_normals.synthetic.fields import blur, by_instance, smooth_noise, warp
+from sphere_normals.synthetic.fields import Map, blur, by_instance, smooth_noise, warp
 from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.rendering import Rendering
 
-type Map = Float[Array, "h w"]
-
 _FARTHEST = 60.0  # Metres, which 16 bits of millimetres still hold.
+# Relative steps in inverse depth.
+_JUMP = 0.04  # A larger one parts two surfaces.
+_MOST_SHIVER = 0.01  # A sideways error that would change a pixel by more has crossed an outline, and is dropped.
+_FATTENED_STEP = 0.06  # Only a thing that is so much nearer grows over its background.
+_OUTLINE_BLUR = 0.006  # A pixel that a slight blur changes by more lies at an outline.
+
+_NEAR_OUTLINE = 0.12  # The share of outline pixels around one that may fall into the outline's gap.
+_LOST_WEAKNESS = 0.9  # A return that is weaker, for the sensor's fragility, is lost.
+_SIGMOID_AS_NORMAL = 1.7  # With this gain a sigmoid is close to the normal law's, so it makes noise nearly uniform.
 
 
 def _apart(a: Map, b: Map) -> Bool[Array, "h w"]:
     """Whether two inverse depths lie on different surfaces."""
-    return jnp.abs(a - b) > 0.04 * jnp.maximum(a, b)
+    return jnp.abs(a - b) > _JUMP * jnp.maximum(a, b)
 
 
 def _past_glass(luck: Luck, clean: Rendering, sensor: Sensor, pixel: float) -> tuple[Map, Bool[Array, "h w"]]:
@@ -31,7 +38,8 @@ def _past_glass(luck: Luck, clean: Rendering, sensor: Sensor, pixel: float) -> t
 
     Most of it passes on, and is bent a little. Some comes back from the surface itself.
     """
-    is_phantom, exact = clean.phantom_depth > 0, invert(clean.depth)
+    is_phantom = clean.phantom_depth > 0
+    exact = invert(clean.depth)
     loss, glint, bending = smooth_noise(luck.key(), (3, *exact.shape), luck.log_between(2, 12) * pixel)
     frail, shiny = 4 * by_instance(luck.key(), clean.instances, 2) - 2
     lost = jax.nn.sigmoid(0.7 * loss + frail + 2 - 5 * holes.slant(clean)) < sensor.glass_holes
@@ -45,12 +53,12 @@ def _displace(luck: Luck, sensor: Sensor, exact: Map, pixel: float) -> Map:
     """Sideways errors: a shiver on surfaces, and ragged, fattened outlines."""
     right, down = smooth_noise(luck.key(), (2, *exact.shape), luck.log_between(0.5, 1.6) * pixel) * pixel
     shivered = warp(exact, right * sensor.jitter, down * sensor.jitter, order=1)
-    seen = jnp.where(jnp.abs(shivered - exact) > 0.01 * exact, exact, shivered)
+    seen = jnp.where(jnp.abs(shivered - exact) > _MOST_SHIVER * exact, exact, shivered)
     across = warp(exact, right * sensor.ragged, down * sensor.ragged, order=0)
     seen = jnp.where(_apart(across, exact), across, seen)
     for sideways, upward in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         neighbour = warp(seen, sideways * sensor.fatten * pixel, upward * sensor.fatten * pixel, order=0)
-        seen = jnp.where(neighbour > 1.06 * seen, neighbour, seen)
+        seen = jnp.where(neighbour > (1 + _FATTENED_STEP) * seen, neighbour, seen)
     return seen
 
 
@@ -66,7 +74,8 @@ def _through_window(luck: Luck, sensor: Sensor, exact: Map, pixel: float) -> Map
 
 def _disturb(luck: Luck, sensor: Sensor, seen: Map, weakness: Map, clean: Rendering, pixel: float) -> Map:
     """Errors along the ray: noise at several scales, distortion, pixel locking, false matches and quantisation."""
-    (height, width), grain = seen.shape, sensor.grain * pixel
+    height, width = seen.shape
+    grain = sensor.grain * pixel
     turned = jnp.where(sensor.sideways > 0, -1, 1)
     noise = smooth_noise(luck.key(), seen.shape, grain, (0.8 + luck.share() ** 2) ** turned)
     ripple = smooth_noise(luck.key(), seen.shape, grain * luck.between(2, 5), luck.log_between(0.6, 3.2) ** turned)
@@ -86,35 +95,45 @@ def _disturb(luck: Luck, sensor: Sensor, seen: Map, weakness: Map, clean: Render
     return jnp.where(sensor.step > 0, jnp.round(seen / (sensor.step + 1e-9)) * sensor.step, seen)
 
 
+def _find(key: PRNGKeyArray, sensor: Sensor, lit: Map, color: Vec3, clean: Rendering, pixel: float) -> Map:
+    """The inverse depth that the sensor's principle makes of `lit`, before noise and holes."""
+    ways = {
+        Principle.WINDOW: lambda key: _through_window(Luck(key), sensor, lit, pixel),
+        Principle.MATCHING: lambda key: match_blocks(key, lit, color.sum() / 3, clean.camera, pixel),
+        Principle.DOTS: lambda key: spread_dots(key, lit, color, pixel),
+        Principle.EXACT: lambda key: invert(clean.depth),
+    }
+    return jax.lax.switch(sensor.principle.astype(jnp.int32), [ways[principle] for principle in Principle], key)
+
+
 def measure(key: PRNGKeyArray, clean: Rendering, sensor: Sensor, pixel: float) -> Map:
     """In metres, and 0 in holes. All but half of the clean sensors round to whole millimetres.
 
     `pixel` is `fields.pixel_size` of the whole frame, of which `clean` may be a crop.
     """
-    luck, color = Luck(key), Vec3.of(clean.color) / 255
+    luck = Luck(key)
+    color = Vec3.of(clean.color) / 255
     sensor = stored(holes.narrow_range(luck, sensor, clean))
     weakness = stored(holes.weakness(luck, clean, sensor, color.sum() / 3, pixel))
     lit, lost = stored(_past_glass(luck, clean, sensor, pixel))
-    methods = {
-        Method.WINDOW: lambda key: _through_window(Luck(key), sensor, lit, pixel),
-        Method.MATCHING: lambda key: match_blocks(key, lit, color.sum() / 3, clean.camera, pixel),
-        Method.DOTS: lambda key: spread_dots(key, lit, color, pixel),
-        Method.EXACT: lambda key: invert(clean.depth),
-    }
-    found = jax.lax.switch(sensor.method.astype(jnp.int32), [methods[method] for method in Method], luck.key())
+    found = _find(luck.key(), sensor, lit, color, clean, pixel)
 
-    flying_luck, hole_luck = jax.nn.sigmoid(1.7 * smooth_noise(luck.key(), (2, *found.shape), 1.2 * pixel))
-    mixed = blur(found, 0.7 * pixel, 0.7 * pixel, "highest")
-    outline = jnp.abs(mixed - found) > 0.006 * found
-    seen = _disturb(
-        luck, sensor, jnp.where(outline & (flying_luck < sensor.flying), mixed, found), weakness, clean, pixel
+    flying_luck, hole_luck = jax.nn.sigmoid(
+        _SIGMOID_AS_NORMAL * smooth_noise(luck.key(), (2, *found.shape), 1.2 * pixel)
     )
-    is_exact = sensor.method == Method.EXACT
+    mixed = blur(found, 0.7 * pixel, 0.7 * pixel, "highest")
+    outline = jnp.abs(mixed - found) > _OUTLINE_BLUR * found
+    with_flying = jnp.where(outline & (flying_luck < sensor.flying), mixed, found)
+    seen = _disturb(luck, sensor, with_flying, weakness, clean, pixel)
+    is_exact = sensor.principle == Principle.EXACT
     seen = stored(jnp.where(is_exact, found, seen))
 
-    near_outline = outline | (blur(outline * 1.0, sensor.gap * pixel, sensor.gap * pixel) > 0.12)
+    near_outline = outline | (blur(outline * 1.0, sensor.gap * pixel, sensor.gap * pixel) > _NEAR_OUTLINE)
     lost |= near_outline & (hole_luck < sensor.outline_holes)
-    lost |= (weakness * sensor.fragility > 0.9) | (found == 0) | (seen < 1 / _FARTHEST) | (seen * sensor.nearest > 1)
+    is_too_weak = weakness * sensor.fragility > _LOST_WEAKNESS
+    is_too_far = seen < 1 / _FARTHEST
+    is_too_near = seen * sensor.nearest > 1
+    lost |= is_too_weak | (found == 0) | is_too_far | is_too_near
     # Glass casts a shadow in the projector's light about as often as it lets it through.
     lost |= holes.from_the_rig(luck, sensor, jnp.where(luck.chance(0.5), invert(clean.depth), lit), clean, pixel)
     lost |= holes.blots(luck, sensor, clean, pixel) | holes.thinned(luck, sensor, clean, pixel)

@@ -2,15 +2,14 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool
 
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.cameras.sensor import Sensor
-from sphere_normals.synthetic.fields import by_instance, smooth_noise
+from sphere_normals.synthetic.fields import Map, by_instance, smooth_noise
 from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.rendering import Rendering
 
-type Map = Float[Array, "h w"]
 type Mask = Bool[Array, "h w"]
 
 
@@ -75,7 +74,8 @@ def from_the_rig(luck: Luck, sensor: Sensor, inverse_depth: Map, clean: Renderin
 
 def blots(luck: Luck, sensor: Sensor, clean: Rendering, pixel: float) -> Mask:
     """Deeper in some things than in others. They teach which surface a pixel is on."""
-    size, aspect = luck.log_between(4, 20) * pixel, luck.log_between(0.5, 2)
+    size = luck.log_between(4, 20) * pixel
+    aspect = luck.log_between(0.5, 2)
     field = smooth_noise(luck.key(), clean.depth.shape, size, aspect)
     field += luck.between(0, 3.5) * (by_instance(luck.key(), clean.instances, 1)[0] - 0.5)
     return (field > luck.between(0.4, 1.4)) & (sensor.blots > 0)
@@ -83,7 +83,8 @@ def blots(luck: Luck, sensor: Sensor, clean: Rendering, pixel: float) -> Mask:
 
 def _between_lines(luck: Luck, sensor: Sensor, clean: Rendering, pixel: float) -> Mask:
     """A spinning lidar's beams draw cones, which a camera sees as curves; a line scanner's are straight."""
-    ray, focal = clean.camera.rays().direction, jnp.asarray(clean.camera.matrix)[0, 0]
+    ray = clean.camera.rays().direction
+    focal = jnp.asarray(clean.camera.matrix)[0, 0]
     along, across = (jnp.where(sensor.sideways > 0, *pair) for pair in ((ray.y, ray.x), (ray.x, ray.y)))
     is_spinning = luck.chance(0.5)
     height = focal * (across + is_spinning * 0.05 * luck.normal() * along) / jnp.hypot(1, is_spinning * along)
@@ -108,5 +109,6 @@ def _between_points(luck: Luck, clean: Rendering, pixel: float) -> Mask:
 
 def thinned(luck: Luck, sensor: Sensor, clean: Rendering, pixel: float) -> Mask:
     """What a sensor that is not dense leaves out."""
-    between_lines, between_points = _between_lines(luck, sensor, clean, pixel), _between_points(luck, clean, pixel)
+    between_lines = _between_lines(luck, sensor, clean, pixel)
+    between_points = _between_points(luck, clean, pixel)
     return (sensor.lines > 0) & between_lines | (sensor.points > 0) & between_points

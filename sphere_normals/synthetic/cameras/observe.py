@@ -23,7 +23,10 @@ _ODDS: dict[SensorKind, float] = {
     "passive-stereo": 0.1, "scan-lines": 0.06, "sparse-points": 0.04, "clean": 0.07,
 }  # fmt: skip
 # The shares of examples that lack something, so that a network has met every input that users may give it.
-_NO_COLOR, _BLANK_COLOR, _NO_DEPTH, _COARSE_DEPTH = 0.05, 0.02, 0.02, 0.06
+_NO_COLOR = 0.05
+_BLANK_COLOR = 0.02
+_NO_DEPTH = 0.02
+_COARSE_DEPTH = 0.06
 
 
 def _repaint(luck: Luck, clean: Rendering, pixel: float) -> Rendering:

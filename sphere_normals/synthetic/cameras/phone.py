@@ -21,7 +21,8 @@ def spread_dots(key: PRNGKeyArray, exact: Float[Array, "h w"], color: Vec3, pixe
     dots = exact * (1 + luck.log_between(5e-4, 6e-3) * smooth_noise(luck.key(), exact.shape, 0.3))
 
     guide = Vec3(*blur(jnp.stack(color.parts), 0.6 * pixel, 0.6 * pixel))
-    firmness, reach = luck.log_between(1, 25), pitch * luck.between(0.25, 0.7)
+    firmness = luck.log_between(1, 25)
+    reach = pitch * luck.between(0.25, 0.7)
 
     def gate(axis: int) -> Array:
         contrast = (guide.map(lambda channel: shift(channel, 1, axis)) - guide).length()

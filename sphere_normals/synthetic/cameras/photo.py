@@ -16,17 +16,20 @@ def _as_bytes(channels: Float[Array, "3 h w"]) -> Picture:
 
 def photograph(key: PRNGKeyArray, color: Picture, misalignment: Float[Array, ""]) -> Picture:
     """The picture some pixels off the depth, blurred by lens and motion, with another exposure, tint and noise."""
-    luck, (height, width, _) = Luck(key), color.shape
+    luck = Luck(key)
+    height, width, _ = color.shape
     row, column = jnp.indices((height, width), jnp.float32)
     x, y = column / width - 0.5, row / height - 0.5
     shift_x, shift_y, zoom, roll = (misalignment * luck.normal() for _ in range(4))
     right, down = shift_x + x * zoom - y * roll, shift_y + y * zoom + x * roll
     channels = jax.vmap(lambda channel: warp(channel, right, down, order=1))(jnp.moveaxis(color, -1, 0) / 255)
-    softness, shutter = 0.35 + max(height, width) / 640 * luck.share() ** 3, 0.7 * luck.share()
+    softness = 0.35 + max(height, width) / 640 * luck.share() ** 3
+    shutter = 0.7 * luck.share()
     channels = blur(channels, softness + shutter * jnp.abs(shift_x), softness + shutter * jnp.abs(shift_y))
 
     grey = channels.mean(0)
-    saturation, gamma = luck.between(0.6, 1.7), jnp.exp(0.22 + 0.2 * luck.normal())
+    saturation = luck.between(0.6, 1.7)
+    gamma = jnp.exp(0.22 + 0.2 * luck.normal())
     channels = jnp.maximum(grey + (channels - grey) * saturation, 0) ** gamma
     exposure = (
         0.05
@@ -47,8 +50,10 @@ def develop(key: PRNGKeyArray, color: Picture) -> Picture:
     deepened = channels**2 / (channels + 0.5 * luck.share() ** 2 * channels.mean() + 1e-6)
     channels = deepened * channels.mean() / (deepened.mean() + 1e-6)
 
-    grey, smear = channels.mean(0), luck.between(0, 1.2)
+    grey = channels.mean(0)
+    smear = luck.between(0, 1.2)
     tint = blur(channels - grey, smear, smear) * (1 - 0.6 * luck.share() ** 2)
     tint += 0.01 * luck.share() ** 3 * smooth_noise(luck.key(), tint.shape, luck.log_between(0.4, 2.4))
-    sharpening, halo = 1.5 * luck.share() ** 3, luck.between(0.6, 1.6)
+    sharpening = 1.5 * luck.share() ** 3
+    halo = luck.between(0.6, 1.6)
     return _as_bytes(grey + sharpening * (grey - blur(grey, halo, halo)) + tint)

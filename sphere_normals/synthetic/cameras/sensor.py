@@ -16,7 +16,7 @@ SENSOR_KINDS: tuple[SensorKind, ...] = get_args(SensorKind)
 DEPTH_CAMERAS = SENSOR_KINDS[:5]  # The kinds that are dense and noisy.
 
 
-class Method(IntEnum):
+class Principle(IntEnum):
     """How depth is found, before noise and holes."""
 
     WINDOW = 0  # The truth, with ragged outlines and averaged over a small window.
@@ -26,7 +26,7 @@ class Method(IntEnum):
 
 
 class Sensor(NamedTuple):
-    method: Array  # A `Method`.
+    principle: Array  # A `Principle`.
     noise: Array  # The deviation of inverse depth at 2 m, in 1/m.
     grain: Array  # How far that noise is correlated.
     falloff: Array  # The deviation of depth grows as z^(2 - falloff).
@@ -69,7 +69,7 @@ def _always(value: float) -> tuple[float, float]:
 
 _NEVER = _always(0)
 _ANY: Ranges = {
-    "method": _always(Method.WINDOW), "noise": (3e-4, 2.5e-3), "grain": (0.3, 1.4), "falloff": _NEVER,
+    "principle": _always(Principle.WINDOW), "noise": (3e-4, 2.5e-3), "grain": (0.3, 1.4), "falloff": _NEVER,
     "ripple": (0.05, 0.5), "stripes": _NEVER, "step": _NEVER, "locking": _NEVER, "bow": (0, 0.006),
     "miscalibration": (0, 0.005), "jitter": (0, 0.4), "ragged": (0.2, 1), "fatten": (-0.5, 1.7), "window": (0.2, 1.5),
     "bleed": _NEVER, "flying": (0, 0.15), "outliers": (-1, 0.4), "glass_holes": (0.05, 1),
@@ -101,19 +101,20 @@ _KINDS: dict[SensorKind, Ranges] = {
         "aperture": _always(0.25),
     },
     "phone-lidar": {
-        **_WHOLE, "method": _always(Method.DOTS), "noise": (5e-5, 6e-4), "grain": (1, 4), "falloff": (0.7, 1.3),
+        **_WHOLE, "principle": _always(Principle.DOTS), "noise": (5e-5, 6e-4), "grain": (1, 4), "falloff": (0.7, 1.3),
         "ripple": (0.5, 2.5), "flying": _NEVER, "outliers": _NEVER, "glass_holes": _NEVER, "glass_returns": (0, 0.7),
         "misalignment": (0.05, 0.5),
     },
     "passive-stereo": {
-        **_WHOLE, "method": _always(Method.MATCHING), "noise": (1e-5, 1e-4), "bow": (-0.003, 0.003),
+        **_WHOLE, "principle": _always(Principle.MATCHING), "noise": (1e-5, 1e-4), "bow": (-0.003, 0.003),
         "flying": _NEVER, "outliers": _NEVER, "glass_holes": (-0.5, 0.5), "borders": _always(0.15),
         "misalignment": (0.03, 0.5),
     },
     "scan-lines": {**_THINNED, "lines": _always(1)},
     "sparse-points": {**_THINNED, "points": _always(1)},
     "clean": {
-        **_WHOLE, "method": _always(Method.EXACT), "fragility": (-1, 1.1), "blots": (-4, 1), "glass_holes": _NEVER,
+        **_WHOLE, "principle": _always(Principle.EXACT), "fragility": (-1, 1.1), "blots": (-4, 1),
+        "glass_holes": _NEVER,
         "baseline": (-0.1, 0.05), "misalignment": (0.03, 0.6),
     },
 }  # fmt: skip

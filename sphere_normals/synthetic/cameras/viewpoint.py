@@ -16,9 +16,13 @@ from sphere_normals.synthetic.rooms.room import INSTANCES, Room
 
 _THUMBNAIL = (24, 18)
 _NEAREST = 0.25  # Metres. Depth cameras see nothing closer.
+_WALL_CLEARANCE = 0.25  # Metres.
+_LEAST_COVER = 0.01  # PBRS counts an object that covers this share of a view,
+_FEW_OBJECTS = 3  # and wants more than so many of them.
+_CANDIDATES_A_FINALIST = 32
 
 
-class View(NamedTuple):
+class Viewpoint(NamedTuple):
     camera: Camera
     position: Vec3
     axes: Basis  # The camera's, in the world.
@@ -32,7 +36,7 @@ def _aim(luck: Luck, room: Room) -> tuple[Vec3, Vec3]:
     piece = Vec3.of(centers[jax.random.categorical(luck.key(), jnp.where(wanted, -centers[:, 2], -jnp.inf))])
     target = piece + Vec3(luck.normal(), luck.normal(), luck.normal()) * jnp.where(room.close_up, 0.05, 0.25)
 
-    free = room.size[:2] - 0.25
+    free = room.size[:2] - _WALL_CLEARANCE
     anywhere = Vec3(luck.between(-free[0], free[0]), luck.between(-free[1], free[1]), 0.5 + 1.4 * luck.share() ** 0.5)
     away = anywhere - target
     across_the_room = away * jnp.minimum(luck.log_between(0.8, 8) / away.length(), 1)
@@ -41,8 +45,10 @@ def _aim(luck: Luck, room: Room) -> tuple[Vec3, Vec3]:
     return target + (leaning_over * luck.log_between(0.4, 1.3)).where(room.close_up, across_the_room), target
 
 
-def _random_view(key: PRNGKeyArray, room: Room, config: RenderConfig) -> View:
-    luck, width, height = Luck(key), config.width, config.height
+def _random_view(key: PRNGKeyArray, room: Room, config: RenderConfig) -> Viewpoint:
+    luck = Luck(key)
+    width = config.width
+    height = config.height
     position, target = _aim(luck, room)
     forward = (target - position).unit()
     level = forward.cross(Vec3.of((0, 0, 1))).unit()
@@ -56,10 +62,10 @@ def _random_view(key: PRNGKeyArray, room: Room, config: RenderConfig) -> View:
     center_x = (width - 1) / 2 + 0.02 * width * luck.normal()
     center_y = (height - 1) / 2 + 0.02 * height * luck.normal()
     matrix = jnp.array([[focal, 0, center_x], [0, focal * (1 + 0.005 * luck.normal()), center_y], [0, 0, 1]])
-    return View(Camera(matrix, width, height), position, Basis(right, forward.cross(right), forward))
+    return Viewpoint(Camera(matrix, width, height), position, Basis(right, forward.cross(right), forward))
 
 
-def choose_view(key: PRNGKeyArray, room: Room, config: RenderConfig) -> View:
+def choose_view(key: PRNGKeyArray, room: Room, config: RenderConfig) -> Viewpoint:
     """Of the few views that objects fill best, that with most objects and least bare wall.
 
     As in PBRS, a view should show more than three objects that each cover 1% of it.
@@ -73,9 +79,12 @@ def choose_view(key: PRNGKeyArray, room: Room, config: RenderConfig) -> View:
     cover: Float[Array, "candidates instances"]
     cover = jax.vmap(lambda seen: jnp.bincount(seen, length=INSTANCES))(instances)[:, 1:] / instances.shape[1]
 
-    enough = (cover >= 0.01).sum(1) > 3
+    # The weights rank the aims: nothing against the lens first, then enough objects, and then many and large ones.
+    enough = (cover >= _LEAST_COVER).sum(1) > _FEW_OBJECTS
     blocked = (hit.distance < _NEAREST).mean((1, 2))
     merit = 3 * enough - 100 * blocked
-    fullest = jax.lax.top_k(merit + jnp.sqrt(cover).sum(1) + 3 * cover.sum(1), max(candidates // 32, 1))[1]
-    best = fullest[(5 * merit + (cover > 0).sum(1) + 30 * cover.sum(1))[fullest].argmax()]
+    fullness = merit + jnp.sqrt(cover).sum(1) + 3 * cover.sum(1)
+    _, finalists = jax.lax.top_k(fullness, max(candidates // _CANDIDATES_A_FINALIST, 1))
+    variety = 5 * merit + (cover > 0).sum(1) + 30 * cover.sum(1)
+    best = finalists[variety[finalists].argmax()]
     return jax.tree.map(lambda field: field[best], views)

@@ -13,26 +13,28 @@ from sphere_normals.geometry.vector import Basis, Vec3
 from sphere_normals.synthetic.fields import pixel_size, warp
 from sphere_normals.synthetic.light import shading
 from sphere_normals.synthetic.light.reflectance import mirrored
-from sphere_normals.synthetic.light.surfaces import Surface, fold, trace, trace_plainly
+from sphere_normals.synthetic.light.surfaces import SurfacePoints, fold, trace, trace_plainly
 from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.rooms.scene import Scene, take
 
 MIRROR_GLOSS = 0.85  # Anything glossier is a mirror.
 _SKY_DISTANCE = 30.0  # Metres; more than any depth camera reaches.
+_MEAN_POWER = 0.3  # The lower it is, the less a few bright pixels count.
+_GLASS_REFLECTANCE = 0.04  # Head on, at a refractive index of 1.5.
 
 
 class Glazed(NamedTuple):
-    surface: Surface  # The first of each ray, glass included.
+    surface: SurfacePoints  # The first of each ray, glass included.
     radiance: Vec3
     phantom_distance: Array  # How far light goes, past glass or a mirror, before it is scattered. 0 elsewhere.
 
 
 def typical_radiance(radiance: Vec3) -> Vec3:
     """A mean that lamps and windows hardly move."""
-    return radiance.map(lambda channel: jnp.mean((channel.clip(0, 50) + 1e-6) ** 0.3) ** (1 / 0.3))
+    return radiance.map(lambda channel: jnp.mean((channel.clip(0, 50) + 1e-6) ** _MEAN_POWER) ** (1 / _MEAN_POWER))
 
 
-def with_pictures(surface: Surface, radiance: Vec3) -> Vec3:
+def with_pictures(surface: SurfacePoints, radiance: Vec3) -> Vec3:
     """Prints and screens may show a photograph, which must not be taken for relief. It is of this very view."""
     height, width = radiance.x.shape
     typical = typical_radiance(radiance).sum() / 3
@@ -44,26 +46,27 @@ def with_pictures(surface: Surface, radiance: Vec3) -> Vec3:
     return (repainted + color * 3 * typical * surface.material.backlight).where(surface.hit.found, radiance)
 
 
-def _slant(wall: Surface, direction: Vec3) -> Array:
+def _slant(wall: SurfacePoints, direction: Vec3) -> Array:
     """0 for a wall that is seen head on, and 1 edge on."""
     return (1 - jnp.abs(wall.normal.dot(direction))).clip(0, 1)
 
 
-def _reflectance(wall: Surface, direction: Vec3) -> Array:
+def _reflectance(wall: SurfacePoints, direction: Vec3) -> Array:
     """Schlick's Fresnel term, for both faces of a thin wall."""
-    once = 0.04 + 0.96 * _slant(wall, direction) ** 5
+    once = _GLASS_REFLECTANCE + (1 - _GLASS_REFLECTANCE) * _slant(wall, direction) ** 5
     return 2 * once / (1 + once)
 
 
-def _highlights(scene: Scene, wall: Surface, direction: Vec3) -> Vec3:
+def _highlights(scene: Scene, wall: SurfacePoints, direction: Vec3) -> Vec3:
     return shading.local(scene, wall._replace(albedo=wall.albedo * 0, emission=wall.emission * 0), direction)
 
 
 def with_glass(
-    key: PRNGKeyArray, scene: Scene, eye: Vec3, axes: Basis, direction: Vec3, behind: Surface, radiance: Vec3
+    key: PRNGKeyArray, scene: Scene, eye: Vec3, axes: Basis, direction: Vec3, behind: SurfacePoints, radiance: Vec3
 ) -> Glazed:
     """Each ray's first and last wall of glass bend, dim and veil what is `behind` them, and reflect the room."""
-    luck, pixel = Luck(key), pixel_size(*radiance.x.shape)
+    luck = Luck(key)
+    pixel = pixel_size(*radiance.x.shape)
     first = fold(trace(scene.glass(), eye, direction, spread=0.003 / pixel), direction)
     first = first._replace(albedo=first.material.color)  # Glass has no pattern.
     is_glass = first.hit.found & (first.hit.distance < behind.hit.distance)
@@ -76,14 +79,14 @@ def with_glass(
     onward = mirrored(direction, surface.normal)
     reflected = trace_plainly(scene.opaque(), surface.point, onward, is_glass | is_mirror)
 
-    bend = (
-        axes.inward(first.normal + direction) * luck.log_between(0.4, 9) * pixel
-    )  # From a thin shell to full of water.
+    thickness = luck.log_between(0.4, 9)  # From a thin shell to full of water.
+    bend = axes.inward(first.normal + direction) * thickness * pixel
     seen = radiance.map(lambda channel: warp(channel, -bend.x, -bend.y, order=1))
     tint = first.albedo / (first.albedo.max() + 1e-6)
     milk = typical_radiance(radiance) * luck.log_between(0.8, 4)
     # Edge on, light is trapped inside the wall, and an outline turns darker or brighter than what is behind it.
-    outline, narrowness = milk * luck.log_between(0.1, 2), luck.between(1.8, 5)
+    outline = milk * luck.log_between(0.1, 2)
+    narrowness = luck.between(1.8, 5)
     for wall, strength in ((last, luck.between(0.3, 1)), (first, 1.0)):
         seen += (outline - seen) * strength * _slant(wall, direction) ** narrowness
         seen = seen * tint + _highlights(scene, wall, direction) * strength

@@ -13,14 +13,14 @@ from jaxtyping import Array, PRNGKeyArray
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.light.raycast import cast
 from sphere_normals.synthetic.light.reflectance import reflect, scatter
-from sphere_normals.synthetic.light.surfaces import Surface, trace
+from sphere_normals.synthetic.light.surfaces import SurfacePoints, trace
 from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.rooms.scene import Lights, Scene, take
 from sphere_normals.synthetic.rooms.shapes import box_span, reciprocal
 
 
 class _Path(NamedTuple):
-    surface: Surface
+    surface: SurfacePoints
     direction: Vec3
     throughput: Vec3
     radiance: Vec3
@@ -45,12 +45,14 @@ def _aim_density(lights: Lights, origin: Vec3, direction: Vec3) -> Array:
     return density
 
 
-def reflected_light(key: PRNGKeyArray, scene: Scene, surface: Surface, direction: Vec3, bounces: int) -> Vec3:
+def reflected_light(key: PRNGKeyArray, scene: Scene, surface: SurfacePoints, direction: Vec3, bounces: int) -> Vec3:
     """One sample of the radiance that each surface reflects back along its ray."""
     shape = surface.hit.distance.shape
 
     def bounce(path: _Path, step: tuple[PRNGKeyArray, Array]) -> tuple[_Path, None]:
-        (key, depth), surface, to_eye = step, path.surface, -path.direction
+        key, depth = step
+        surface = path.surface
+        to_eye = -path.direction
         luck = Luck(key, shape)
         # Russian roulette, from the third vertex on.
         survival = jnp.where(depth < 2, 1, jnp.clip(3 * path.throughput.max(), 0.05, 1))

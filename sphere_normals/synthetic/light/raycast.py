@@ -4,6 +4,7 @@ A ray visits only the pieces whose bounding boxes it enters, nearest first, and 
 its best hit. Unfinished rays wait on a stack, so the work follows the mean number of visits, not the largest.
 """
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -38,7 +39,8 @@ def _bits(distance: Array) -> Array:
 
 
 def _piece_boxes(shapes: Shapes) -> tuple[Vec3, Vec3]:
-    used, extent = shapes.half.x > 0, shapes.extent()
+    used = shapes.half.x > 0
+    extent = shapes.extent()
     low = (shapes.center - extent).where(used, FAR).map(lambda part: part.min(-1))
     high = (shapes.center + extent).where(used, -FAR).map(lambda part: part.max(-1))
     return (low + high) / 2, (high - low) / 2
@@ -47,8 +49,9 @@ def _piece_boxes(shapes: Shapes) -> tuple[Vec3, Vec3]:
 def cast(shapes: Shapes, origin: Vec3, direction: Vec3, active: Bool[Array, "..."] | bool = True) -> Hit:
     """Casts rays of any shape. Those not `active` cost nothing and miss."""
     *columns, active = jnp.broadcast_arrays(*origin.parts, *direction.parts, active)
-    rays, count = jnp.stack(columns, -1).reshape(-1, 6), active.size
-    chunk = min(count, _CPU_CHUNK) if jax.default_backend() == "cpu" else -(-count // _ACCELERATOR_CHUNKS)
+    rays = jnp.stack(columns, -1).reshape(-1, 6)
+    count = active.size
+    chunk = min(count, _CPU_CHUNK) if jax.default_backend() == "cpu" else math.ceil(count / _ACCELERATOR_CHUNKS)
     pieces, parts = shapes.half.x.shape
     piece_mask, part_mask = (2 ** (size - 1).bit_length() - 1 for size in (pieces, parts))
     fields, layout = jax.tree.flatten(shapes)
@@ -60,7 +63,8 @@ def cast(shapes: Shapes, origin: Vec3, direction: Vec3, active: Bool[Array, "...
         bottom = jnp.maximum(search.waiting - chunk, 0)
         live = jnp.arange(chunk) < search.waiting
         index = jnp.where(live, jax.lax.dynamic_slice_in_dim(search.stack, bottom, chunk), count)
-        ray, (best, shape, ticket) = rays.at[index].get(mode="clip").T, search.state.at[index].get(mode="clip").T
+        ray = rays.at[index].get(mode="clip").T
+        best, shape, ticket = search.state.at[index].get(mode="clip").T
         start, heading = Vec3(*ray[:3]), Vec3(*ray[3:])
 
         piece = jnp.maximum(ticket, 0) & piece_mask
@@ -68,7 +72,8 @@ def cast(shapes: Shapes, origin: Vec3, direction: Vec3, active: Bool[Array, "...
         distances = intersect(nearby, start[:, None], heading[:, None])
         nearest = (_bits(distances) & ~part_mask | jnp.arange(parts)).min(1)
         closer = nearest < best
-        best, shape = jnp.where(closer, nearest, best), jnp.where(closer, piece * parts + (nearest & part_mask), shape)
+        best = jnp.where(closer, nearest, best)
+        shape = jnp.where(closer, piece * parts + (nearest & part_mask), shape)
 
         # A ticket is a box's distance and its piece, so the smallest one after the last is the next to visit.
         enters, leaves = box_span(start - box_center, reciprocal(heading), box_half)

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from sphere_normals.geometry.vector import Basis, Vec3
-from sphere_normals.synthetic.light.surfaces import Surface
+from sphere_normals.synthetic.light.surfaces import SurfacePoints
 from sphere_normals.synthetic.luck import Luck
 
 
@@ -17,16 +17,19 @@ def _unmasked(cosine: Array, alpha: Array) -> Array:
     return 2 * cosine / (cosine + jnp.sqrt(alpha**2 + (1 - alpha**2) * cosine**2))
 
 
-def _glossy_share(surface: Surface) -> Array:
+def _glossy_share(surface: SurfacePoints) -> Array:
     """How often to sample the GGX lobe: in proportion to the light that it reflects."""
     gloss = surface.material.gloss
     return gloss / (gloss + (1 - gloss) * surface.albedo.max() + 1e-6)
 
 
-def reflect(surface: Surface, to_eye: Vec3, to_light: Vec3) -> tuple[Vec3, Array]:
+def reflect(surface: SurfacePoints, to_eye: Vec3, to_light: Vec3) -> tuple[Vec3, Array]:
     """The BRDF times the cosine to the light, and the density with which `scatter` picks that direction."""
-    gloss, alpha, normal = surface.material.gloss, surface.material.roughness, surface.normal
-    eye, light = jnp.maximum(normal.dot(to_eye), 1e-4), jnp.maximum(normal.dot(to_light), 0)
+    gloss = surface.material.gloss
+    alpha = surface.material.roughness
+    normal = surface.normal
+    eye = jnp.maximum(normal.dot(to_eye), 1e-4)
+    light = jnp.maximum(normal.dot(to_light), 0)
     halfway = (to_eye + to_light).unit()
     tilt = normal.cross(halfway)  # Its length is the sine, which 1 - cos² would lose for a mirror.
     facets = alpha**2 / (jnp.pi * (tilt.dot(tilt) + (alpha * normal.dot(halfway)) ** 2) ** 2 + 1e-20)
@@ -36,10 +39,12 @@ def reflect(surface: Surface, to_eye: Vec3, to_light: Vec3) -> tuple[Vec3, Array
     return value, share * glossy_density + (1 - share) * light / jnp.pi
 
 
-def scatter(luck: Luck, surface: Surface, to_eye: Vec3) -> Vec3:
+def scatter(luck: Luck, surface: SurfacePoints, to_eye: Vec3) -> Vec3:
     """A random direction from one of the lobes: cosine weighted, or mirrored in a facet that the eye sees."""
-    axes, alpha = Basis.around(surface.normal), surface.material.roughness
-    azimuth, rise = luck.between(0, 2 * jnp.pi), luck.share()
+    axes = Basis.around(surface.normal)
+    alpha = surface.material.roughness
+    azimuth = luck.between(0, 2 * jnp.pi)
+    rise = luck.share()
     cos, sin = jnp.cos(azimuth), jnp.sin(azimuth)
 
     def on_sphere(height: Array) -> Vec3:

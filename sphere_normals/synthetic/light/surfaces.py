@@ -17,7 +17,7 @@ from sphere_normals.synthetic.rooms.shapes import Shapes, local_normal
 _CLEARANCE = 2e-4  # Metres between a surface and the rays that leave it.
 
 
-class Surface(NamedTuple):
+class SurfacePoints(NamedTuple):
     hit: Hit
     point: Vec3  # Lifted just off the surface.
     normal: Vec3
@@ -53,9 +53,11 @@ def _contact(scene: Scene, origin: Vec3, direction: Vec3, active: Bool[Array, ".
     return _Contact(hit, shape, material, point, normal, local, facing)
 
 
-def _plain(scene: Scene, contact: _Contact) -> Surface:
-    found, material, zero = contact.hit.found, contact.material, jnp.zeros_like(contact.hit.distance)
-    return Surface(
+def _plain(scene: Scene, contact: _Contact) -> SurfacePoints:
+    found = contact.hit.found
+    material = contact.material
+    zero = jnp.zeros_like(contact.hit.distance)
+    return SurfacePoints(
         hit=contact.hit,
         point=contact.point + contact.normal * _CLEARANCE,
         normal=contact.normal,
@@ -69,17 +71,22 @@ def _plain(scene: Scene, contact: _Contact) -> Surface:
     )
 
 
-def trace_plainly(scene: Scene, origin: Vec3, direction: Vec3, active: Bool[Array, "..."] | bool = True) -> Surface:
+def trace_plainly(
+    scene: Scene, origin: Vec3, direction: Vec3, active: Bool[Array, "..."] | bool = True
+) -> SurfacePoints:
     """Without patterns and relief, which are most of the work."""
     return _plain(scene, _contact(scene, origin, direction, active))
 
 
 def trace(
     scene: Scene, origin: Vec3, direction: Vec3, active: Bool[Array, "..."] | bool = True, spread: Array | float = 0.0
-) -> Surface:
+) -> SurfacePoints:
     """The surfaces that rays of unit direction meet. `spread` is a ray's width in radians, which blurs textures."""
     contact = _contact(scene, origin, direction, active)
-    hit, shape, material, local = contact.hit, contact.shape, contact.material, contact.local
+    hit = contact.hit
+    shape = contact.shape
+    material = contact.material
+    local = contact.local
 
     def on_face(vector: Vec3) -> tuple[Array, Array]:
         """The two components that run along the face that was hit."""
@@ -99,12 +106,13 @@ def trace(
     )
 
 
-def fold(surface: Surface, direction: Vec3) -> Surface:
+def fold(surface: SurfacePoints, direction: Vec3) -> SurfacePoints:
     """Slides each hit along its ray by the relief, and gives it the normal of the surface that this makes.
 
     For camera rays. Outlines and cast shadows stay those of the smooth shape.
     """
-    normal, gradient = surface.normal, surface.gradient
+    normal = surface.normal
+    gradient = surface.gradient
     gradient -= normal * gradient.dot(normal)
     cosine = normal.dot(direction)
     folded = (normal * (1 + gradient.dot(direction)) - gradient * cosine).unit()

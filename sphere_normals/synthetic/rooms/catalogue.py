@@ -66,7 +66,8 @@ def _slots(items: Sequence[Item], kinds: list[Builder]) -> list[tuple]:
     rows: list[tuple] = []
 
     def add(item: Item, parent: int) -> None:
-        first, odds = len(rows), [item.kinds.count(kind) for kind in kinds]
+        first = len(rows)
+        odds = [item.kinds.count(kind) for kind in kinds]
         for _ in range(item.copies):
             slot = len(rows)
             rows.append((odds, item.place, parent, first if item.alike else slot, item.chance))

@@ -8,8 +8,12 @@ from sphere_normals.synthetic.rooms.parts import Dice, Part, Piece, Top, block, 
 
 
 def window(dice: Dice) -> Piece:
-    width, sill, head = dice(0.8, 1.8), dice(0.1, 1.2), dice(1.95, 2.1)
-    wood, bar, height = dice.finish(F.PAINT, F.CERAMIC, F.WOOD), dice(0.04, 0.09), head - sill
+    width = dice(0.8, 1.8)
+    sill = dice(0.1, 1.2)
+    head = dice(1.95, 2.1)
+    wood = dice.finish(F.PAINT, F.CERAMIC, F.WOOD)
+    bar = dice(0.04, 0.09)
+    height = head - sill
     parts = frame(wood, (width, 0.06, height), sill, bar)
     parts += [block(wood, (bar * 0.7, 0.04, height), (x, 0, sill))
               for x in np.linspace(-width / 2, width / 2, dice.count(2, 4))[1:-1]]  # fmt: skip
@@ -18,19 +22,24 @@ def window(dice: Dice) -> Piece:
 
 
 def door(dice: Dice) -> Piece:
-    width, wood = dice(0.75, 0.95), dice.finish(F.WOOD, F.PAINT, F.CERAMIC)
-    hinge, swing = -width / 2, max(dice(-2.5, 1.5), 0)
+    width = dice(0.75, 0.95)
+    wood = dice.finish(F.WOOD, F.PAINT, F.CERAMIC)
+    hinge = -width / 2
+    swing = max(dice(-2.5, 1.5), 0)
     along = np.array((np.cos(swing), np.sin(swing), 0))
     parts = frame(wood, (width + 0.16, 0.05, 2.16), -0.075, 0.08)
     parts.append(block(wood, (width, 0.035, 2), along * width / 2 + (hinge, 0, 0), turn=(0, 0, swing)))
-    knob, out = along * (width - 0.08) + (hinge, 0, 1.02), np.array((-along[1], along[0], 0)) * 0.06
+    knob = along * (width - 0.08) + (hinge, 0, 1.02)
+    out = np.array((-along[1], along[0], 0)) * 0.06
     return Piece("door", parts + tube(F.METAL, 0.02, knob, knob + out, knob + out - along * 0.12))
 
 
 def _pleats(dice: Dice, width: float, bottom: float, top: float) -> list[Part]:
     """Cloth hanging in a zigzag of rounded folds."""
     xs = np.cumsum([dice(0.6, 1.4) for _ in range(17)])
-    xs, swing, round_folds = xs / xs[-1] * width, dice(0.02, 0.06), dice(0.01, 0.05)
+    xs = xs / xs[-1] * width
+    swing = dice(0.02, 0.06)
+    round_folds = dice(0.01, 0.05)
     corners = np.array([(x, (-1) ** index * swing * dice(0.4, 1.2)) for index, x in enumerate(xs)])
     return [
         block(F.FABRIC, (np.hypot(*step) + round_folds, round_folds, top - bottom), (*(start + step / 2), bottom),
@@ -51,13 +60,16 @@ def shower_curtain(dice: Dice) -> Piece:
 
 
 def blinds(dice: Dice) -> Piece:
-    width, pitch, tilt = dice(0.9, 1.5), dice(0.04, 0.07), dice(0.3, 1.3)
+    width = dice(0.9, 1.5)
+    pitch = dice(0.04, 0.07)
+    tilt = dice(0.3, 1.3)
     slats = [block(F.PAINT, (width, pitch, 0.004), (0, 0, 2.05 - row * pitch), turn=(tilt, 0, 0)) for row in range(15)]
     return Piece("blinds", [*slats, block(F.PAINT, (width, 0.17, 0.05), (0, -0.04, 2.08))])
 
 
 def _panel(dice: Dice, label: str, face: F, width: float, height: float) -> Piece:
-    z, depth = dice(1.45, 1.7) - height / 2, dice(0.015, 0.05)
+    z = dice(1.45, 1.7) - height / 2
+    depth = dice(0.015, 0.05)
     border = frame(dice.finish(F.WOOD, F.BLACK, F.METAL, F.PAINT), (width, depth, height), z, dice(0.01, 0.06))
     return Piece(label, [block(face, (width - 0.01, depth / 2, height - 0.01), (0, -depth / 4, z + 0.005)), *border])
 
@@ -75,9 +87,11 @@ def tall_mirror(dice: Dice) -> Piece:
 
 
 def wall_screen(dice: Dice) -> Piece:
-    width, z = dice(0.6, 1.6), dice(0.9, 1.3)
+    width = dice(0.6, 1.6)
+    z = dice(0.9, 1.3)
     case = block(F.BLACK, (width, dice(0.04, 0.12), 0.58 * width), (0, 0, z), 0.004)
-    size, at = (width - 0.03, 0.004, 0.58 * width - 0.03), (0, case.half[1], z + 0.015)
+    size = (width - 0.03, 0.004, 0.58 * width - 0.03)
+    at = (0, case.half[1], z + 0.015)
     return Piece("television", [case, block(dice.finish(F.SCREEN, F.SCREEN, F.DISPLAY), size, at)])
 
 
@@ -104,7 +118,9 @@ def poster(dice: Dice) -> Piece:
 
 
 def wall_shelves(dice: Dice) -> Piece:
-    width, depth, wood = dice(0.6, 1.4), dice(0.2, 0.3), dice.finish(F.WOOD, F.PAINT, F.METAL)
+    width = dice(0.6, 1.4)
+    depth = dice(0.2, 0.3)
+    wood = dice.finish(F.WOOD, F.PAINT, F.METAL)
     floors = dice(1.15, 1.4) + 0.36 * np.arange(dice.count(1, 3))
     parts = [block(wood, (width, depth, 0.025), (0, 0, z - 0.025)) for z in floors]
     for z in floors:
@@ -118,7 +134,9 @@ def wall_cabinet(dice: Dice) -> Piece:
 
 
 def radiator(dice: Dice) -> Piece:
-    fins, pitch, height = dice.count(8, 14), dice(0.05, 0.08), dice(0.45, 0.7)
+    fins = dice.count(8, 14)
+    pitch = dice(0.05, 0.08)
+    height = dice(0.45, 0.7)
     parts = [block(F.CERAMIC, (pitch * 0.6, 0.11, height), (fin * pitch, 0, 0.12), 0.02) for fin in range(fins)]
     for z in (0.17, 0.07 + height):
         parts += tube(F.CERAMIC, 0.04, (0, 0, z), ((fins - 1) * pitch, 0, z))
@@ -126,7 +144,9 @@ def radiator(dice: Dice) -> Piece:
 
 
 def hanging_towel(dice: Dice) -> Piece:
-    width, drop, z = dice(0.3, 0.55), dice(0.35, 0.7), dice(1.1, 1.5)
+    width = dice(0.3, 0.55)
+    drop = dice(0.35, 0.7)
+    z = dice(1.1, 1.5)
     rail = tube(F.METAL, 0.018, (-width / 2 - 0.08, 0, z - 0.02), (width / 2 + 0.08, 0, z - 0.02))
     return Piece("towel", [block(F.CLOTH, (width, 0.06, drop), (0, 0, z - drop), 0.025), *rail])
 
@@ -135,7 +155,8 @@ def coats(dice: Dice) -> Piece:
     parts = []
     for hook in range(dice.count(1, 4)):
         drop = dice(0.6, 1.1)
-        at, turn = (0.2 * hook, dice(0, 0.05), 1.75 - drop), (0, dice(-0.1, 0.1), dice(-0.4, 0.4))
+        at = (0.2 * hook, dice(0, 0.05), 1.75 - drop)
+        turn = (0, dice(-0.1, 0.1), dice(-0.4, 0.4))
         parts.append(block(F.CLOTH, (dice(0.25, 0.45), dice(0.1, 0.2), drop), at, (0.2, 0.1, 0.3), turn))
     return Piece("clothes", parts)
 
@@ -146,7 +167,8 @@ def pillar(dice: Dice) -> Piece:
 
 
 def ceiling_lamp(dice: Dice) -> Piece:
-    width, drop = dice(0.3, 0.55), dice(0.15, 0.4)
+    width = dice(0.3, 0.55)
+    drop = dice(0.15, 0.4)
     if dice.chance(0.4):
         return Piece("lamp", [block(F.GLOW, (dice(0.5, 1.2), width, 0.06), radius=0.01)])
     shade = drum(F.GLOW, width, dice(0.12, 0.25), shoulder=dice(0.002, 0.12))

@@ -9,9 +9,17 @@ from sphere_normals.synthetic.rooms.parts import Dice, Part, Piece, Top, blob, b
 
 
 def _upholstered(dice: Dice, label: str, seats: int) -> Piece:
-    seat, depth, height, arm = dice(0.5, 0.75), dice(0.75, 1), dice(0.38, 0.48), dice(0.08, 0.25)
-    width, lift, soft, back = seats * seat, dice(0.03, 0.16), dice(0.02, 0.1), dice(0.65, 0.95)
-    cover, arm_height, lean = dice.finish(F.FABRIC, F.FABRIC, F.FABRIC, F.BLACK), dice(0.5, back), dice(0.05, 0.35)
+    seat = dice(0.5, 0.75)
+    depth = dice(0.75, 1)
+    height = dice(0.38, 0.48)
+    arm = dice(0.08, 0.25)
+    width = seats * seat
+    lift = dice(0.03, 0.16)
+    soft = dice(0.02, 0.1)
+    back = dice(0.65, 0.95)
+    cover = dice.finish(F.FABRIC, F.FABRIC, F.FABRIC, F.BLACK)
+    arm_height = dice(0.5, back)
+    lean = dice(0.05, 0.35)
     parts = [
         block(cover, (width + arm, depth - 0.04, height - lift - 0.12), (0, 0, lift), 0.03),
         block(cover, (width + arm, 0.18, back - lift), (0, 0.09 - depth / 2, lift), soft),
@@ -35,9 +43,13 @@ def armchair(dice: Dice) -> Piece:
 
 
 def chair(dice: Dice) -> Piece:
-    width, height, top, lean = dice(0.38, 0.48), dice(0.42, 0.48), dice(0.78, 1), dice(0.02, 0.1)
+    width = dice(0.38, 0.48)
+    height = dice(0.42, 0.48)
+    top = dice(0.78, 1)
+    lean = dice(0.02, 0.1)
     wood = dice.finish(F.WOOD, F.WOOD, F.METAL, F.PAINT)
-    seat, y = dice.finish(wood, F.FABRIC, F.PLASTIC, F.BLACK), 0.02 - width / 2
+    seat = dice.finish(wood, F.FABRIC, F.PLASTIC, F.BLACK)
+    y = 0.02 - width / 2
     parts = [block(seat, (width, width, dice(0.02, 0.06)), (0, 0, height), (0.05, 0.05, 0.015))]
     parts += legs(dice, wood, width, width, height)
     posts = dice.count(2, 6)
@@ -49,9 +61,16 @@ def chair(dice: Dice) -> Piece:
 
 def cantilever_chair(dice: Dice) -> Piece:
     """A curved shell on two bent runners."""
-    width, height, reach, thickness = dice(0.42, 0.62), dice(0.36, 0.46), dice(0.22, 0.36), dice(0.025, 0.09)
-    shell, metal, bar = dice.finish(F.FABRIC, F.PLASTIC, F.BLACK), dice.finish(F.METAL, F.WOOD), dice(0.02, 0.05)
-    profile, heading, bend = [np.array((0, reach, height))], -0.25, dice(0.28, 0.36)
+    width = dice(0.42, 0.62)
+    height = dice(0.36, 0.46)
+    reach = dice(0.22, 0.36)
+    thickness = dice(0.025, 0.09)
+    shell = dice.finish(F.FABRIC, F.PLASTIC, F.BLACK)
+    metal = dice.finish(F.METAL, F.WOOD)
+    bar = dice(0.02, 0.05)
+    profile = [np.array((0, reach, height))]
+    heading = -0.25
+    bend = dice(0.28, 0.36)
     for length in (0.22, 0.13, 0.09, 0.09, dice(0.1, 0.2), dice(0.12, 0.3)):
         profile.append(profile[-1] + length * np.array((0, -np.cos(heading), np.sin(heading))))
         heading += bend
@@ -71,7 +90,9 @@ def cantilever_chair(dice: Dice) -> Piece:
 
 
 def office_chair(dice: Dice) -> Piece:
-    width, height, cover = dice(0.44, 0.52), dice(0.42, 0.52), dice.finish(F.FABRIC, F.BLACK)
+    width = dice(0.44, 0.52)
+    height = dice(0.42, 0.52)
+    cover = dice.finish(F.FABRIC, F.BLACK)
     parts = [
         block(cover, (width, width, 0.08), (0, 0, height), (0.12, 0.12, 0.04)),
         block(cover, (width, 0.08, dice(0.3, 0.6)), (0, -0.27, height + 0.15), (0.15, 0.04, 0.12), (0.12, 0, 0)),
@@ -96,8 +117,10 @@ _TABLE_TOPS = (F.WOOD, F.WOOD, F.WOOD, F.PAINT, F.PAINT, F.BLACK)
 
 
 def _table(dice: Dice, label: str, width: float, depth: float, height: float, tops: tuple = _TABLE_TOPS) -> Piece:
-    surface, thickness = dice.finish(*tops), dice(0.018, 0.06)
-    under, corner = height - thickness, max(dice(-0.15, 0.1), 0.002)
+    surface = dice.finish(*tops)
+    thickness = dice(0.018, 0.06)
+    under = height - thickness
+    corner = max(dice(-0.15, 0.1), 0.002)
     if label == "table" and dice.chance(0.2):
         parts = [drum(surface, depth, thickness, (0, 0, under)), drum(F.METAL, 0.07, under), drum(F.METAL, 0.4, 0.03)]
         return Piece(label, parts, [Top(0.7 * depth, 0.7 * depth, height)])
@@ -132,12 +155,15 @@ def desk(dice: Dice) -> Piece:
 def cupboard(dice: Dice, size: tuple[float, float, float], columns: int, rows: int, z: float = 0) -> list[Part]:
     """A carcass with a grid of doors or drawers and their handles: at most 6, in at most 14 parts."""
     width, depth, height = size
-    body, plinth = dice.finish(F.WOOD, F.WOOD, F.PAINT, F.PAINT, F.BLACK), 0 if z else dice(0.03, 0.1)
+    body = dice.finish(F.WOOD, F.WOOD, F.PAINT, F.PAINT, F.BLACK)
+    plinth = 0 if z else dice(0.03, 0.1)
     parts = [block(body, (width, depth - 0.04, height - plinth), (0, -0.02, z + plinth), dice(0.001, 0.006))]
     parts += [block(body, (width - 0.02, depth - 0.1, plinth), (0, -0.05, 0))] if plinth else []
     if dice.chance(0.15):
         return parts
-    across, up, gap = width / columns, (height - plinth) / rows, dice(0.004, 0.03)
+    across = width / columns
+    up = (height - plinth) / rows
+    gap = dice(0.004, 0.03)
     handle = (dice(0.03, 0.2), 0.025, 0.015) if up < 1.2 * across else (0.015, 0.025, dice(0.03, 0.2))
     for x in (np.arange(columns) + 0.5) * across - width / 2:
         for base in z + plinth + np.arange(rows) * up:
@@ -183,7 +209,9 @@ def counter(dice: Dice) -> Piece:
 
 
 def bed(dice: Dice) -> Piece:
-    width, height, wood = dice(0.95, 1.8), dice(0.45, 0.6), dice.finish(F.WOOD, F.PAINT, F.FABRIC)
+    width = dice(0.95, 1.8)
+    height = dice(0.45, 0.6)
+    wood = dice.finish(F.WOOD, F.PAINT, F.FABRIC)
     covered = dice(1.2, 1.6)
     parts = [
         block(wood, (width + 0.06, 2.02, 0.2), (0, 0, 0.12), 0.01),
@@ -208,7 +236,8 @@ def toilet(dice: Dice) -> Piece:
 
 def _basin(size: tuple[float, float, float], z: float, wall: float) -> list[Part]:
     width, depth, height = size
-    y, top = (wall - depth) / 2, z + height
+    y = (wall - depth) / 2
+    top = z + height
     tap = tube(F.METAL, 0.025, (0, y, top), (0, y, top + 0.16), (0, y + 0.08, top + 0.2), (0, y + 0.15, top + 0.15))
     bottom = block(F.CERAMIC, (width - 0.02, depth - 0.02, height / 3), (0, 0, z), 0.02)
     return [*rim(F.CERAMIC, size, z, wall, wall / 2), bottom, *tap]
@@ -227,7 +256,8 @@ def bathtub(dice: Dice) -> Piece:
 
 
 def floor_lamp(dice: Dice) -> Piece:
-    height, metal = dice(1.2, 1.6), dice.finish(F.METAL, F.BLACK, F.WOOD)
+    height = dice(1.2, 1.6)
+    metal = dice.finish(F.METAL, F.BLACK, F.WOOD)
     shade = drum(
         dice.finish(F.GLOW, F.GLOW, F.PAINT), dice(0.2, 0.42), dice(0.18, 0.32), (0, 0, height), dice(0, 0.1) + 0.001
     )
@@ -241,7 +271,8 @@ def person(dice: Dice) -> Piece:
         drum(F.WOOD, 0.1, 0.1, (0, 0, 1.44)),
     ]
     for side in (-1, 1):
-        stride, reach = dice(-0.15, 0.15), dice(-0.05, 0.3)
+        stride = dice(-0.15, 0.15)
+        reach = dice(-0.05, 0.3)
         parts += tube(F.FABRIC, 0.15, (0.09 * side, 0, 0.9), (0.11 * side, stride, 0.5), (0.12 * side, stride, 0.1))
         parts += tube(F.CLOTH, 0.09, (0.22 * side, 0, 1.4), (0.28 * side, 0, 1.12), (0.25 * side, reach, 0.85 + reach))
         parts.append(block(F.BLACK, (0.1, 0.27, 0.08), (0.12 * side, stride + 0.05, 0), 0.04))

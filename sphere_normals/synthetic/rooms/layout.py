@@ -36,7 +36,9 @@ class _Try(NamedTuple):
 
 def _pose(luck: _Try, place: Array, room: Array, model: Models, parent: Models, slot: Array) -> Array:
     """One try: (x, y, z, yaw) in the frame of the parent, or of the room, and whether the piece fits its top."""
-    u, v, spin = luck.along, luck.out, luck.spin
+    u = luck.along
+    v = luck.out
+    spin = luck.spin
     gap = (v + 1) / 2
     (width, depth, height), (parent_width, parent_depth, _) = jnp.asarray(model.high), jnp.asarray(parent.high)
 
@@ -83,10 +85,15 @@ def furnish(key: PRNGKeyArray, room: Float[Array, "3"], slots: Slots, models: Mo
         x, y, z, yaw, fits = jax.vmap(lambda one: _pose(one, place, room, model, parent_model, slot))(tries).T
 
         free = parent < 0
-        origin, heading = jnp.where(free, 0, layout.position[parent]), jnp.where(free, 0, layout.yaw[parent])
-        cos, sin, yaw = jnp.cos(heading), jnp.sin(heading), yaw + heading
+        origin = jnp.where(free, 0, layout.position[parent])
+        heading = jnp.where(free, 0, layout.yaw[parent])
+        cos = jnp.cos(heading)
+        sin = jnp.sin(heading)
+        yaw = yaw + heading
         position = origin + jnp.stack([x * cos - y * sin, x * sin + y * cos, z], 1)
-        cos, sin, (width, depth, height) = jnp.abs(jnp.cos(yaw)), jnp.abs(jnp.sin(yaw)), model.high
+        cos = jnp.abs(jnp.cos(yaw))
+        sin = jnp.abs(jnp.sin(yaw))
+        width, depth, height = model.high
         reach = jnp.stack([width * cos + depth * sin, width * sin + depth * cos], 1)
         low = position - jnp.column_stack([reach, jnp.full(_TRIES, -model.low[2])])
         high = position + jnp.column_stack([reach, jnp.full(_TRIES, height)])
@@ -102,7 +109,8 @@ def furnish(key: PRNGKeyArray, room: Float[Array, "3"], slots: Slots, models: Mo
         clash &= layout.placed & (jnp.arange(SLOTS) != parent)
         inside = (jnp.abs(position[:, :2]) + reach < room[:2] + 0.03).all(1)
         good = (fits > 0) & inside & ~clash.any(1) & want & (free | layout.placed[parent])
-        poses, first = Layout(good, position, yaw, low, high), good.argmax()
+        poses = Layout(good, position, yaw, low, high)
+        first = good.argmax()
         return jax.tree.map(lambda column, options: column.at[slot].set(options[first]), layout, poses), None
 
     points = jnp.zeros((SLOTS, 3))

@@ -104,7 +104,8 @@ def turned(
     With a `wall` it is hollow and open at the top, and as a `pipe` at the foot too.
     """
     foot, waist, mouth = np.square(radii)
-    flare, bulge = (mouth - foot) / 2, (mouth + foot) / 2 - waist
+    flare = (mouth - foot) / 2
+    bulge = (mouth + foot) / 2 - waist
     widest = np.polyval((bulge, flare, waist), np.linspace(-1, 1, 33)).max() * 1.002  # The peak lies between samples.
     radius = np.sqrt(widest)
     floor = -2 if pipe else min(2 * wall / height - 1, 0)
@@ -147,8 +148,11 @@ def moved(parts: Sequence[Part], turn: Triple = (0, 0, 0), by: Triple = (0, 0, 0
 
 def legs(dice: Dice, finish: Finish, width: float, depth: float, height: float) -> list[Part]:
     """Four legs under a rectangle: round or square, straight or splayed."""
-    thickness, splay = dice(0.02, 0.06), max(dice(-0.1, 0.06), 0)
-    x, y, radius = width / 2 - thickness - splay, depth / 2 - thickness - splay, np.inf if dice.chance(0.5) else SHARP
+    thickness = dice(0.02, 0.06)
+    splay = max(dice(-0.1, 0.06), 0)
+    x = width / 2 - thickness - splay
+    y = depth / 2 - thickness - splay
+    radius = np.inf if dice.chance(0.5) else SHARP
     return [
         strip(
             finish, (i * (x + splay), j * (y + splay), 0), (i * x, j * y, height - 0.01), thickness, thickness, radius

@@ -13,15 +13,20 @@ def rug(dice: Dice) -> Piece:
 
 
 def pillow(dice: Dice) -> Piece:
-    width, depth, lean = dice(0.35, 0.6), dice(0.3, 0.42), -max(dice(-0.6, 1.3), 0)
-    size, at = (width, depth, dice(0.11, 0.18)), (0, 0, -depth / 2.4 * np.sin(lean))
+    width = dice(0.35, 0.6)
+    depth = dice(0.3, 0.42)
+    lean = -max(dice(-0.6, 1.3), 0)
+    size = (width, depth, dice(0.11, 0.18))
+    at = (0, 0, -depth / 2.4 * np.sin(lean))
     return Piece("pillow", [block(F.FABRIC, size, at, (0.14, 0.14, 0.1), (lean, 0, dice(-0.2, 0.2)))])
 
 
 def book_row(dice: Dice) -> Piece:
-    parts, x = [], 0.0
+    parts = []
+    x = 0.0
     for _ in range(dice.count(4, 16)):
-        thickness, depth = dice(0.015, 0.05), dice(0.13, 0.2)
+        thickness = dice(0.015, 0.05)
+        depth = dice(0.13, 0.2)
         cover = dice.finish(F.PACKAGING, F.PRINT, F.PAPER)
         parts.append(block(cover, (thickness, depth, dice(0.17, 0.26)), (x + thickness / 2, depth / 2, 0), 0.002))
         x += thickness + 0.001
@@ -29,7 +34,8 @@ def book_row(dice: Dice) -> Piece:
 
 
 def book_pile(dice: Dice) -> Piece:
-    parts, z = [], 0.0
+    parts = []
+    z = 0.0
     for _ in range(dice.count(1, 5)):
         size = (dice(0.13, 0.22), dice(0.18, 0.29), dice(0.01, 0.045))
         parts.append(block(F.PRINT, size, (dice(-0.02, 0.02), 0, z), 0.002, (0, 0, dice(-0.3, 0.3))))
@@ -62,15 +68,19 @@ def carton(dice: Dice) -> Piece:
 
 
 def waste_bin(dice: Dice) -> Piece:
-    skin, radius = dice.finish(F.PLASTIC, F.METAL, F.BLACK), dice(0.11, 0.2)
+    skin = dice.finish(F.PLASTIC, F.METAL, F.BLACK)
+    radius = dice(0.11, 0.2)
     return Piece("otherfurniture", [turned(skin, radius * np.array((0.8, 0.9, 1)), dice(0.25, 0.6), wall=0.008)])
 
 
 def _plant(dice: Dice, size: float) -> Piece:
-    pot, slender = 0.3 * size, dice(0.1, 0.55)
+    pot = 0.3 * size
+    slender = dice(0.1, 0.55)
     parts = [drum(dice.finish(F.CERAMIC, F.PLASTIC), pot, pot, shoulder=0.01), drum(F.WOOD, 0.02 * size, 0.85 * size)]
     for _ in range(14):
-        angle, rise, length = dice(0, 2 * np.pi), dice(-0.3, 1.2), size * dice(0.25, 0.45)
+        angle = dice(0, 2 * np.pi)
+        rise = dice(-0.3, 1.2)
+        length = size * dice(0.25, 0.45)
         reach = 0.5 * length * np.cos(rise)
         at = (reach * np.cos(angle), reach * np.sin(angle), size * dice(0.4, 0.95))
         parts.append(blob(F.LEAF, (length, length * slender, 0.008), at, (dice(-0.6, 0.6), -rise, angle)))
@@ -86,15 +96,19 @@ def tall_plant(dice: Dice) -> Piece:
 
 
 def table_lamp(dice: Dice) -> Piece:
-    height, skin = dice(0.2, 0.38), dice.finish(F.METAL, F.CERAMIC, F.BLACK)
+    height = dice(0.2, 0.38)
+    skin = dice.finish(F.METAL, F.CERAMIC, F.BLACK)
     radii = dice(0.09, 0.17) * np.linspace(1, dice(0.5, 1), 3)
     shade = turned(dice.finish(F.GLOW, F.FABRIC), radii, dice(0.12, 0.22), (0, 0, height), wall=0.004, pipe=True)
     return Piece("lamp", [drum(skin, 0.13, 0.02), drum(skin, dice(0.015, 0.12), height, shoulder=0.08), shade])
 
 
 def _screen(dice: Dice, width: float) -> Piece:
-    height, lift, turn = width * dice(0.56, 0.8), dice(0.05, 0.16), (dice(0, 0.18), 0, 0)
-    case, bezel = dice.finish(F.BLACK, F.BLACK, F.PLASTIC), dice(0.015, 0.06)
+    height = width * dice(0.56, 0.8)
+    lift = dice(0.05, 0.16)
+    turn = (dice(0, 0.18), 0, 0)
+    case = dice.finish(F.BLACK, F.BLACK, F.PLASTIC)
+    bezel = dice(0.015, 0.06)
     face = dice.finish(F.SCREEN, F.SCREEN, F.DISPLAY)
     parts = [
         block(case, (width, 0.04, height), (0, 0, lift), 0.005, turn),
@@ -114,7 +128,9 @@ def monitor(dice: Dice) -> Piece:
 
 
 def laptop(dice: Dice) -> Piece:
-    width, case, lean = dice(0.28, 0.38), dice.finish(F.BLACK, F.METAL), dice(0.02, 0.12)
+    width = dice(0.28, 0.38)
+    case = dice.finish(F.BLACK, F.METAL)
+    lean = dice(0.02, 0.12)
     lid = strip(dice.finish(F.SCREEN, F.DISPLAY), (0, -0.11, 0.015), (0, -0.11 - lean, 0.22), width, 0.008, 0.003)
     return Piece("otherprop", [block(case, (width, 0.23, 0.018), radius=0.005), lid])
 
@@ -134,7 +150,8 @@ def appliance(dice: Dice) -> Piece:
 
 
 def bag(dice: Dice) -> Piece:
-    skin, (width, height) = dice.finish(F.CLOTH, F.CRUMPLED, F.BLACK), dice.triple(0.25, 0.45)[:2]
+    skin = dice.finish(F.CLOTH, F.CRUMPLED, F.BLACK)
+    width, height = dice.triple(0.25, 0.45)[:2]
     parts = [
         block(skin, (width, dice(0.12, 0.24), height), radius=dice(0.04, 0.14), turn=(dice(0, 0.4), 0, 0)),
         block(skin, (0.7 * width, 0.1, 0.5 * height), (0, 0.1, 0.04), 0.05),
@@ -172,9 +189,11 @@ def _jumble(dice: Dice, size: float) -> Piece:
         sides = size * dice.triple(0.25, 1) ** 2
         radius = np.maximum(sides * dice.triple(0, 1.2), 0.001) if dice.chance(0.5) else 0.002
         at = size * dice.triple(-0.3, 0.3) * (1, 1, 0.5) + (0, 0, 0.15 * size)
-        skin, turn = dice.finish(F.PACKAGING, F.PLASTIC, F.WOOD, F.FABRIC, F.METAL, F.ORGANIC), dice.triple(-3, 3)
+        skin = dice.finish(F.PACKAGING, F.PLASTIC, F.WOOD, F.FABRIC, F.METAL, F.ORGANIC)
+        turn = dice.triple(-3, 3)
         if dice.chance(0.25):
-            radii, wall = sides[0] * dice.triple(0.35, 0.6), size * dice(0.01, 0.2)
+            radii = sides[0] * dice.triple(0.35, 0.6)
+            wall = size * dice(0.01, 0.2)
             parts.append(turned(skin, radii, sides[2], at, wall, dice.chance(0.5), turn))
         else:
             parts.append(block(skin, sides, at, radius, turn))

@@ -20,7 +20,9 @@ from sphere_normals.synthetic.rooms.shapes import BOXY, Profile, Shapes
 INSTANCES = PARTS + SLOTS + 1  # Instance numbers stay under this; 0 is nothing.
 WINDOW_INSTANCE = PARTS + 1
 _WALL = 0.2
-_SUN, _SUN_DISTANCE, _SUN_RADIUS = PARTS - 1, 60.0, 0.8  # The sun is a glowing ball, the last part of the shell.
+_SUN = PARTS - 1  # The sun is a glowing ball, the last part of the shell.
+_SUN_DISTANCE = 60.0
+_SUN_RADIUS = 0.8
 _LAMPS = 4
 
 
@@ -51,7 +53,8 @@ def _shell(key: PRNGKeyArray, kind: Array, size: Array, opening: tuple[Array, Ar
     wall = jax.random.choice(luck.key(), jnp.array([plan.walls for plan in PLANS.values()])[kind])
     (x, y, z), (left, _, sill), (right, _, head) = size, *opening
     far_x, far_y, top = x + _WALL, y + _WALL, z + _WALL
-    skirt, board = luck.between(0.04, 0.14), 0.012  # The skirting's height and thickness.
+    skirt = luck.between(0.04, 0.14)  # The skirting's height.
+    board = 0.012  # Its thickness.
     fence = -y - luck.between(2.3, 8.3)
     azimuth, elevation = luck.between(-1.3, 1.3), luck.between(0.2, 1)
     sun = jnp.array([jnp.sin(azimuth), -jnp.cos(azimuth), jnp.tan(elevation)]) * jnp.cos(elevation) * _SUN_DISTANCE
@@ -90,7 +93,9 @@ def _shell(key: PRNGKeyArray, kind: Array, size: Array, opening: tuple[Array, Ar
 
 
 def _contents(models: Models, matches: Array, layout: Layout) -> _Parts:
-    cos, sin, zero = jnp.cos(layout.yaw), jnp.sin(layout.yaw), jnp.zeros(SLOTS)
+    cos = jnp.cos(layout.yaw)
+    sin = jnp.sin(layout.yaw)
+    zero = jnp.zeros(SLOTS)
     turn = jnp.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], 1).reshape(SLOTS, 3, 3)
     each = jnp.ones(PARTS, jnp.int32)
     return _Parts(
@@ -155,7 +160,8 @@ def random_room(key: PRNGKeyArray, lamps_on: bool = True, halls: float = 0, clos
 
     layout = furnish(luck.key(), size, slots, models)
     opening = layout.low[0] + jnp.array([0.02, -_WALL, 0.02]), layout.high[0] - 0.02
-    shell, contents = _shell(luck.key(), kind, size, opening), _contents(models, slots.matches, layout)
+    shell = _shell(luck.key(), kind, size, opening)
+    contents = _contents(models, slots.matches, layout)
     parts = jax.tree.map(lambda first, rest: jnp.concatenate([first[None], rest]), shell, contents)
     profile = Profile(*jnp.unstack(parts.profile, axis=-1))
     shapes = Shapes(

@@ -60,7 +60,8 @@ def reciprocal(direction: Vec3) -> Vec3:
 
 def box_span(origin: Vec3, inverse_direction: Vec3, half: Vec3) -> tuple[Array, Array]:
     """Where a ray enters and leaves a box centred on 0. It misses if it leaves first."""
-    middle, reach = -origin * inverse_direction, half * inverse_direction.map(jnp.abs)
+    middle = -origin * inverse_direction
+    reach = half * inverse_direction.map(jnp.abs)
     return jnp.maximum((middle - reach).max(), 0), (middle + reach).min()
 
 
@@ -75,7 +76,8 @@ def _hit_rounded(shapes: Shapes, origin: Vec3, direction: Vec3, distance: Array)
     pace = direction * shapes.radius.map(jnp.reciprocal)
     for _ in range(_NEWTON_STEPS):
         excess = _excess(shapes, origin + direction * distance)
-        over, descent = jnp.maximum(excess.dot(excess) - 1, 0), -excess.dot(pace)
+        over = jnp.maximum(excess.dot(excess) - 1, 0)
+        descent = -excess.dot(pace)
         # Newton's step is (level² - level) / descent. This polynomial stays just under that, and needs no root.
         # A convex level that has stopped falling never reaches 1; the tiny divisor sends that ray out of the box.
         distance = jnp.minimum(distance + over * (0.5 + over / 16) / jnp.maximum(descent, 1e-9), 1e4)
@@ -105,7 +107,8 @@ def _hit_turned(profile: Profile, origin: Vec3, direction: Vec3) -> Array:
         """A level ring, between two multiples of the radius."""
         distance = (height - origin.z) * reciprocal(direction).z
         point = origin + direction * distance
-        spread, squared_radius = point.x**2 + point.y**2, profile.squared_radius(jnp.asarray(height))
+        spread = point.x**2 + point.y**2
+        squared_radius = profile.squared_radius(jnp.asarray(height))
         return jnp.where((spread >= inner**2 * squared_radius) & (spread < outer**2 * squared_radius), distance, FAR)
 
     is_pipe = profile.floor < -1
@@ -127,7 +130,8 @@ def intersect(shapes: Shapes, origin: Vec3, direction: Vec3) -> Float[Array, "..
     """The distance along each ray to its shape: 0 from inside a rounded box, and `FAR` for a miss."""
     origin, direction = shapes.axes.inward(origin - shapes.center), shapes.axes.inward(direction)
     enters, leaves = box_span(origin, reciprocal(direction), shapes.half)
-    start, per_half = jnp.maximum(enters - _SLACK, 0), _per_half(shapes)
+    start = jnp.maximum(enters - _SLACK, 0)
+    per_half = _per_half(shapes)
     turned = start + _hit_turned(shapes.profile, (origin + direction * start) * per_half, direction * per_half)
     distance = jnp.where(shapes.profile.waist > 0, turned, _hit_rounded(shapes, origin, direction, enters))
     return jnp.where((enters < leaves) & (distance < leaves + _SLACK), distance, FAR)
@@ -135,7 +139,8 @@ def intersect(shapes: Shapes, origin: Vec3, direction: Vec3) -> Float[Array, "..
 
 def _turned_normal(shapes: Shapes, local_point: Vec3) -> Vec3:
     """That of the wall or level face nearest to the point, on either of its sides."""
-    profile, per_half = shapes.profile, _per_half(shapes)
+    profile = shapes.profile
+    per_half = _per_half(shapes)
     point = local_point * per_half
     spread = jnp.hypot(point.x, point.y)
     radius = jnp.sqrt(jnp.maximum(profile.squared_radius(point.z), 1e-12))

@@ -7,8 +7,11 @@ from sphere_normals.synthetic.rooms.parts import Dice, Piece, Top, block, moved,
 
 
 def _shelves(dice: Dice, width: float, levels: int, columns: int) -> Piece:
-    depth, pitch = dice(0.24, 0.42), dice(0.29, 0.42)
-    wood, board, height = dice.finish(F.WOOD, F.WOOD, F.PAINT), dice(0.016, 0.05), levels * pitch + 0.08
+    depth = dice(0.24, 0.42)
+    pitch = dice(0.29, 0.42)
+    wood = dice.finish(F.WOOD, F.WOOD, F.PAINT)
+    board = dice(0.016, 0.05)
+    height = levels * pitch + 0.08
     floors = 0.08 + np.arange(levels + 1) * pitch
     uprights = np.linspace(-1, 1, columns + 1) * (width + board) / 2
     parts = [block(wood, (board, depth + 0.002, height), (x, 0, 0)) for x in uprights]
@@ -29,9 +32,14 @@ def cubbies(dice: Dice) -> Piece:
 
 def rack(dice: Dice) -> Piece:
     """Thin shelves on four posts, with a brace."""
-    width, depth, pitch, post = dice(0.7, 1.5), dice(0.3, 0.5), dice(0.32, 0.48), dice(0.015, 0.045)
+    width = dice(0.7, 1.5)
+    depth = dice(0.3, 0.5)
+    pitch = dice(0.32, 0.48)
+    post = dice(0.015, 0.045)
     floors = 0.12 + pitch * np.arange(dice.count(3, 5))
-    metal, x, y = dice.finish(F.METAL, F.PAINT, F.BLACK, F.WOOD), width / 2, depth / 2
+    metal = dice.finish(F.METAL, F.PAINT, F.BLACK, F.WOOD)
+    x = width / 2
+    y = depth / 2
     boards = dice.finish(metal, F.WOOD)
     parts = [block(metal, (post, post, floors[-1]), (i * x, j * y, 0)) for i in (-1, 1) for j in (-1, 1)]
     parts += [block(boards, (width, depth, 0.025), (0, 0, z - 0.025)) for z in floors]
@@ -41,9 +49,13 @@ def rack(dice: Dice) -> Piece:
 
 def slats(dice: Dice) -> Piece:
     """A fence, a crib's side, a ladder or a pallet: upright or level bars on two rails, which may lean."""
-    wood, count, bar = dice.finish(F.WOOD, F.PAINT, F.METAL), dice.count(6, 14), dice(0.012, 0.09)
-    pitch, length = bar + dice(0.015, 0.1), dice(0.5, 1.4)
-    size, radius = (bar, min(bar, dice(0.012, 0.04)), length), dice(-0.02, 0.02)
+    wood = dice.finish(F.WOOD, F.PAINT, F.METAL)
+    count = dice.count(6, 14)
+    bar = dice(0.012, 0.09)
+    pitch = bar + dice(0.015, 0.1)
+    length = dice(0.5, 1.4)
+    size = (bar, min(bar, dice(0.012, 0.04)), length)
+    radius = dice(-0.02, 0.02)
     parts = [block(wood, size, (index * pitch, 0, 0), max(radius, 0.001)) for index in range(count)]
     middle = (count - 1) * pitch / 2
     parts += [block(wood, (count * pitch, 0.03, 0.04), (middle, -0.025, share * length)) for share in (0.08, 0.88)]
@@ -51,8 +63,10 @@ def slats(dice: Dice) -> Piece:
 
 
 def crate(dice: Dice) -> Piece:
-    skin, (width, depth, height) = dice.finish(F.WOOD, F.PLASTIC), dice.triple(0.25, 0.6)
-    parts, slat = [block(skin, (width, depth, 0.015))], height / 3 * dice(0.4, 0.85)
+    skin = dice.finish(F.WOOD, F.PLASTIC)
+    width, depth, height = dice.triple(0.25, 0.6)
+    parts = [block(skin, (width, depth, 0.015))]
+    slat = height / 3 * dice(0.4, 0.85)
     for z in np.linspace(0, height - slat, 3):
         parts += [block(skin, (width, 0.012, slat), (0, side * depth / 2, z)) for side in (-1, 1)]
         parts += [block(skin, (0.012, depth, slat), (side * width / 2, 0, z)) for side in (-1, 1)]
@@ -61,15 +75,21 @@ def crate(dice: Dice) -> Piece:
 
 def bicycle(dice: Dice) -> Piece:
     """Or any frame of tubes on two wheels."""
-    radius, tyre, base, paint = dice(0.2, 0.35), dice(0.03, 0.1), dice(0.4, 0.6), dice.finish(F.PLASTIC, F.METAL)
-    radii, flat = radius * np.array((0.96, 1, 0.96)), (np.pi / 2, 0, 0)
+    radius = dice(0.2, 0.35)
+    tyre = dice(0.03, 0.1)
+    base = dice(0.4, 0.6)
+    paint = dice.finish(F.PLASTIC, F.METAL)
+    radii = radius * np.array((0.96, 1, 0.96))
+    flat = (np.pi / 2, 0, 0)
     parts = [turned(F.BLACK, radii, tyre, (x, 0, radius - tyre / 2), 1.2 * tyre, True, flat) for x in (-base, base)]
     for x in (-base, base):
         hub = np.array((x, 0, radius))
         for angle in (dice(0, 1), dice(1.5, 2.5)):
             spoke = 0.9 * radius * np.array((np.cos(angle), 0, np.sin(angle)))
             parts += tube(F.METAL, 0.01, hub - spoke, hub + spoke)
-    seat, head, crank = (-0.3 * base, 0, 2.6 * radius), (0.7 * base, 0, 2.6 * radius), (-0.1 * base, 0, radius)
+    seat = (-0.3 * base, 0, 2.6 * radius)
+    head = (0.7 * base, 0, 2.6 * radius)
+    crank = (-0.1 * base, 0, radius)
     joints = [seat, (-base, 0, radius), crank, seat, head, crank]
     parts += tube(paint, dice(0.025, 0.07), *joints)
     parts += tube(F.METAL, 0.03, (base, 0, radius), np.add(head, (0, 0, 0.15)))
@@ -90,6 +110,7 @@ def boards(dice: Dice) -> Piece:
     """Planks and poles that lean together."""
     parts = []
     for _ in range(dice.count(2, 7)):
-        foot, top = (dice(-0.3, 0.3), dice(0.1, 0.4), 0), (dice(-0.3, 0.3), 0, dice(0.6, 1.9))
+        foot = (dice(-0.3, 0.3), dice(0.1, 0.4), 0)
+        top = (dice(-0.3, 0.3), 0, dice(0.6, 1.9))
         parts.append(strip(dice.finish(F.WOOD, F.METAL), foot, top, dice(0.02, 0.25), 0.022, dice(0.001, 0.012)))
     return Piece("otherprop", parts)

@@ -14,8 +14,11 @@ def _prop(dice: Dice, parts: list[Part], toppled: float = 0.0) -> Piece:
 
 
 def _bottle(dice: Dice, skin: F) -> Piece:
-    width, height, shoulder = dice(0.035, 0.1), dice(0.07, 0.22), dice(0.01, 0.07)
-    neck, top = width * dice(0.12, 0.35), height + dice(0.015, 0.06)
+    width = dice(0.035, 0.1)
+    height = dice(0.07, 0.22)
+    shoulder = dice(0.01, 0.07)
+    neck = width * dice(0.12, 0.35)
+    top = height + dice(0.015, 0.06)
     if dice.chance(0.4):  # Square or flattened.
         corner = dice(0.008, 0.04)
         parts = [block(skin, (width, width * dice(0.5, 1), height), radius=(corner, corner, shoulder / 2))]
@@ -40,7 +43,9 @@ def glass_bottle(dice: Dice) -> Piece:
 
 
 def _cup(dice: Dice, skin: F, handled: float) -> Piece:
-    radius, height, foot = dice(0.028, 0.055), dice(0.06, 0.15), dice(0.6, 1)
+    radius = dice(0.028, 0.055)
+    height = dice(0.06, 0.15)
+    foot = dice(0.6, 1)
     radii = radius * np.array((foot, (foot + 1) / 2 * dice(1, 1.1), 1))
     parts = [turned(skin, radii, height, wall=dice(0.002, 0.006))]
     if dice.chance(handled):
@@ -59,7 +64,8 @@ def tumbler(dice: Dice) -> Piece:
 
 
 def goblet(dice: Dice) -> Piece:
-    radius, stem = dice(0.03, 0.05), dice(0.04, 0.09)
+    radius = dice(0.03, 0.05)
+    stem = dice(0.04, 0.09)
     parts = [
         turned(F.GLASS, 0.85 * radius * np.array((1, 0.7, 0.15)), 0.008),
         drum(F.GLASS, 0.008, stem + 0.004),
@@ -79,7 +85,8 @@ def clear_box(dice: Dice) -> Piece:
 
 def bowl(dice: Dice) -> Piece:
     """Or a plate, or a pot. Some hold fruit, and some lie upside down."""
-    skin, radius = dice.finish(F.CERAMIC, F.CERAMIC, F.PLASTIC, F.WOOD, F.METAL, F.GLASS), dice(0.06, 0.14)
+    skin = dice.finish(F.CERAMIC, F.CERAMIC, F.PLASTIC, F.WOOD, F.METAL, F.GLASS)
+    radius = dice(0.06, 0.14)
     foot = dice(0.35, 0.9)
     radii = radius * np.array((foot, np.sqrt((1 + foot**2) / 2) * dice(0.95, 1.1), 1))
     vessel = turned(skin, radii, dice(0.015, 0.11), wall=dice(0.004, 0.008))
@@ -91,7 +98,9 @@ def bowl(dice: Dice) -> Piece:
 
 def vase(dice: Dice) -> Piece:
     skin = dice.finish(F.CERAMIC, F.PLASTIC, F.PRINT, F.METAL, F.GLASS)
-    radius, height, neck = dice(0.045, 0.12), dice(0.1, 0.28), dice(0.3, 0.7)
+    radius = dice(0.045, 0.12)
+    height = dice(0.1, 0.28)
+    neck = dice(0.3, 0.7)
     belly = turned(skin, radius * np.array((dice(0.4, 0.8), 1, neck)), height, wall=0.005)
     radii = radius * neck * np.array((1, dice(0.85, 1), dice(0.9, 1.3)))
     return _prop(dice, [belly, turned(skin, radii, height * dice(0.1, 0.5), (0, 0, height), 0.004, pipe=True)])
@@ -101,7 +110,8 @@ def tin(dice: Dice) -> Piece:
     """Round, or oblong with round corners; with a metal lid."""
     width, height = dice(0.05, 0.11), dice(0.03, 0.15)
     if dice.chance(0.3):
-        depth, corners = width * dice(0.5, 0.8), (0.018, 0.018, 0.001)
+        depth = width * dice(0.5, 0.8)
+        corners = (0.018, 0.018, 0.001)
         lid = block(F.METAL, (width + 0.002, depth + 0.002, 0.004), (0, 0, height), corners)
         return _prop(dice, [block(F.PACKAGING, (width, depth, height), radius=corners), lid], toppled=0.3)
     lid = turned(dice.finish(F.METAL, F.PLASTIC), [width / 2 + 0.001] * 3, 0.006, (0, 0, height), wall=0.003)
@@ -129,13 +139,15 @@ def fruit(dice: Dice) -> Piece:
 def ring(dice: Dice) -> Piece:
     """A roll of tape, a pipe or a tyre."""
     radius = dice(0.02, 0.07)
-    skin, radii = dice.finish(F.PLASTIC, F.METAL, F.BLACK, F.PAPER), radius * np.array((1, dice(1, 1.15), 1))
+    skin = dice.finish(F.PLASTIC, F.METAL, F.BLACK, F.PAPER)
+    radii = radius * np.array((1, dice(1, 1.15), 1))
     return _prop(dice, [turned(skin, radii, dice(0.01, 0.1), wall=radius * dice(0.1, 0.6), pipe=True)], toppled=0.4)
 
 
 def pen(dice: Dice) -> Piece:
     """Or a screwdriver, a brush or a marker."""
-    thickness, length = dice(0.008, 0.028), dice(0.06, 0.13)
+    thickness = dice(0.008, 0.028)
+    length = dice(0.06, 0.13)
     body = drum(dice.finish(F.PLASTIC, F.PACKAGING, F.WOOD), thickness, length, shoulder=0.003)
     tip = drum(dice.finish(F.BLACK, F.METAL), thickness * dice(0.25, 1.1), dice(0.02, 0.1), (0, 0, length), 0.003)
     return _prop(dice, [body, tip], toppled=0.8)
@@ -143,8 +155,13 @@ def pen(dice: Dice) -> Piece:
 
 def shears(dice: Dice) -> Piece:
     """Two crossed blades, with loops or grips: scissors, pliers or a clamp."""
-    length, thickness, opening = dice(0.06, 0.12), dice(0.004, 0.02), dice(0.05, 0.4)
-    grip, blade, looped, parts = dice.finish(F.PLASTIC, F.BLACK), dice.finish(F.METAL, F.BLACK), dice.chance(0.5), []
+    length = dice(0.06, 0.12)
+    thickness = dice(0.004, 0.02)
+    opening = dice(0.05, 0.4)
+    grip = dice.finish(F.PLASTIC, F.BLACK)
+    blade = dice.finish(F.METAL, F.BLACK)
+    looped = dice.chance(0.5)
+    parts = []
     for side in (-1, 1):
         tip = length * np.array((np.sin(side * opening), np.cos(opening), 0))
         parts.append(strip(blade, -0.5 * tip, tip, 0.014, thickness, 0.002))
@@ -157,7 +174,10 @@ def shears(dice: Dice) -> Piece:
 
 def power_tool(dice: Dice) -> Piece:
     """A body on a grip on a foot: a drill, a hair dryer or a spray gun."""
-    skin, height, reach, girth = dice.finish(F.PLASTIC, F.PACKAGING), dice(0.1, 0.17), dice(0.05, 0.1), dice(0.04, 0.07)
+    skin = dice.finish(F.PLASTIC, F.PACKAGING)
+    height = dice(0.1, 0.17)
+    reach = dice(0.05, 0.1)
+    girth = dice(0.04, 0.07)
     parts = [
         block(F.BLACK, (girth, dice(0.06, 0.11), dice(0.02, 0.05)), radius=dice(0.004, 0.02)),
         strip(dice.finish(skin, F.BLACK), (0, 0, 0.02), (0, dice(-0.02, 0.03), height), 0.032, 0.042),
@@ -170,7 +190,8 @@ def power_tool(dice: Dice) -> Piece:
 
 def figurine(dice: Dice) -> Piece:
     """A soft toy or a statuette: a body, a head and some limbs."""
-    skin, size = dice.finish(F.ORGANIC, F.FABRIC, F.CERAMIC, F.PLASTIC), dice(0.06, 0.18)
+    skin = dice.finish(F.ORGANIC, F.FABRIC, F.CERAMIC, F.PLASTIC)
+    size = dice(0.06, 0.18)
     parts = [blob(skin, size * dice.triple(0.6, 1)), blob(skin, size * dice.triple(0.4, 0.7), (0, 0, 0.7 * size))]
     for _ in range(dice.count(2, 6)):
         joints = np.cumsum([(0, 0, 0.45 * size), size * dice.triple(-0.6, 0.6), size * dice.triple(-0.4, 0.4)], 0)
