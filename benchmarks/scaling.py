@@ -85,7 +85,8 @@ def _paces(job: Job, rooms: Path, size: Size, frames: int) -> Iterator[str]:
 
 def _network_alone(rooms: Path) -> str:
     predictor, frames = sn.Predictor.load(), list(sn.open_capture(rooms))
-    return f"{1e3 * median_seconds(lambda: [predictor(*frame[:3]) for frame in frames], 5) / len(frames):.0f} ms"
+    seconds = median_seconds(lambda: [predictor(frame.color, frame.depth, frame.camera) for frame in frames], 5)
+    return f"{1e3 * seconds / len(frames):.0f} ms"
 
 
 def _table(rooms: dict[Size, Path], frames: int) -> Iterator[list[str]]:

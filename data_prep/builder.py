@@ -96,7 +96,7 @@ class FrameBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # 
                 else:
                     yield outcome
 
-        stream = readable()
+        stream = readable()  # The first few frames are checked together, before any is written.
         first_records = []
 
         def first_examples() -> Iterator[Example]:

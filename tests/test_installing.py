@@ -1,9 +1,13 @@
 """The plain install, which lacks the extras, and the Makefile's choice of a Python."""
 
+import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -48,6 +52,35 @@ def test_a_frame_folder_is_evaluated_without_extras(tmp_path):
     result = run_without_extras(tmp_path, "sphere_normals", *arguments)
     assert result.returncode == 0, result.stderr
     assert (tmp_path / "out" / "report.html").exists()
+
+
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.partition(".")[0]
+
+
+def declared_by(extra):
+    """The distributions that pyproject.toml names for an extra, or for those that it takes in."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    for requirement in project["dependencies"] + project["optional-dependencies"][extra]:
+        name, extras = re.match(r"([\w-]+)(?:\[(.*)\])?", requirement).groups()
+        yield name
+        if name == project["name"]:
+            for other in extras.split(","):
+                yield from declared_by(other)
+
+
+def test_the_test_extra_names_every_library_that_the_tests_import():
+    """One that merely comes along with another would go missing when that one drops it."""
+    modules = {module for path in (ROOT / "tests").rglob("*.py") for module in imported_by(path)}
+    libraries = modules - sys.stdlib_module_names - {path.name for path in ROOT.iterdir()}
+    declared = set(declared_by("test"))
+    providers = packages_distributions()
+    for library in libraries:
+        assert declared & {name.lower().replace("_", "-") for name in providers[library]}, library
 
 
 def plan(folder, goal, wanted_minor=sys.version_info.minor):

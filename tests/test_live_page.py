@@ -29,6 +29,6 @@ def test_the_snippets_run_in_turn_and_do_what_they_say():
 
     turn = Rotation.from_rotvec([0.03, -0.04, 0.02]).as_matrix()
     turned = corner(rays=np.asarray(sn.Camera(K, 160, 120).rays().direction.stack()) @ turn.T)
-    source = sn.to_open3d(sn.surface_of(names["predictor"](*turned[:3]), K))
+    source = sn.to_open3d(sn.surface_of(names["predictor"](turned.color, turned.depth, turned.matrix), K))
     pose = names["target_from_source"](source, names["cloud"])
     np.testing.assert_allclose(pose[:3], turn @ np.eye(3, 4), atol=0.01)

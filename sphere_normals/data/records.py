@@ -1,6 +1,6 @@
 """The features of every data set, and a frame as a record of them. Images are PNG, so nothing is lost."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -12,6 +12,9 @@ from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.sizes import Size
 from sphere_normals.io.conventions import decode_normals, encode_normals
 from sphere_normals.io.images import decode_png, encode_image
+
+if TYPE_CHECKING:
+    from tensorflow_datasets.features import FeaturesDict
 
 FORMAT_VERSION = 1
 IMAGES = {  # Channels, type and meaning.
@@ -29,7 +32,7 @@ _USUAL_UNITS = (1000, 4000, 5000, 10000)
 _ROUNDING = 0.02  # Of a unit: more than float32 loses of a 16-bit number, on the way to metres and back.
 
 
-def features() -> Any:
+def features() -> FeaturesDict:
     """Each image has its own size, and one that the source lacks is a single black pixel."""
     from tensorflow_datasets import features as tfds
 

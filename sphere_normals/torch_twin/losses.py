@@ -1,6 +1,7 @@
 """The twin of the RGB-D task's losses."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from jaxtyping import Bool, Float
@@ -15,6 +16,8 @@ from sphere_normals.torch_twin import geometry as g
 from sphere_normals.torch_twin.geometry import Map, Vectors
 from sphere_normals.torch_twin.network import Estimate
 from sphere_normals.training.config import NormalLoss
+
+type Mask = Bool[Tensor, "b h w"]
 
 
 def _angles(normal: Vectors, axes: tuple[Vectors, Vectors, Vectors]) -> tuple[Map, Map]:
@@ -61,9 +64,74 @@ def _confidence_loss(logit: Map, sensor_error: Map) -> Map:
     return functional.binary_cross_entropy_with_logits(logit, deserved, reduction="none")
 
 
-def _color_only_loss(normals: Vectors, target: Vectors, known: Bool[Tensor, "b h w"]) -> Map:
+def _color_only_loss(normals: Vectors, target: Vectors, known: Mask) -> Map:
     """At stride 2, in the cells whose four targets are all known."""
     return g.angular_distance(normals, g.mean_pool(target, 2)) * (g.mean_pool(known.to(target), 2) == 1)
+
+
+class _Comparison(NamedTuple):
+    """An estimate beside its targets, with harmless stand-ins where either is missing."""
+
+    target: Vectors
+    known: Mask  # Where there is a target normal.
+    angle: Map
+    depth: Map
+    target_depth: Map
+    measured: Mask
+    scaled: Mask  # Where there is a target depth, and the frame has a measurement to give the scale.
+    checked: Mask  # Where the sensor's depth has a target.
+    sensor_error: Map
+
+
+def _compare(estimate: Estimate, depth: Map, target_depth: Map, target: Vectors) -> _Comparison:
+    known = g.dot(target, target) > losses.KNOWN_NORMAL
+    has_target = target_depth > 0
+    scaled = has_target & (estimate.depth > 0)
+    target = torch.where(known, target, 1)
+    target_depth = torch.where(has_target, target_depth, 1)
+    return _Comparison(
+        target=target,
+        known=known,
+        angle=g.angular_distance(estimate.normals, target),
+        depth=torch.where(scaled, estimate.depth, 1),
+        target_depth=target_depth,
+        measured=depth > 0,
+        scaled=scaled,
+        checked=has_target & (depth > 0),
+        sensor_error=(depth / target_depth - 1).abs(),
+    )
+
+
+def _depth_errors(compared: _Comparison) -> Map:
+    share = torch.where(compared.measured, losses.SHARES.measured_depth, losses.SHARES.hole_depth)
+    return _depth_loss(compared.depth, compared.target_depth) * share * compared.scaled
+
+
+def _tempered_maps(estimate: Estimate, compared: _Comparison) -> dict[str, Map]:
+    direct_angle = g.angular_distance(estimate.direct_normals, compared.target)
+    direct = _tempered_angle_loss(direct_angle, estimate.expected_error_rad)
+    maps = {
+        "normal": _tempered_angle_loss(compared.angle, estimate.expected_error_rad) * compared.known,
+        "direct": losses.SHARES.direct * direct * compared.known,
+        "depth": _depth_errors(compared),
+    }
+    misled = compared.checked & (compared.sensor_error > losses.MISLEADING)
+    weight = _example_weight(maps["normal"] + maps["depth"]) * torch.where(misled, losses.SHARES.misled, 1)
+    return {name: weight * values for name, values in maps.items()}
+
+
+def _doubt_maps(estimate: Estimate, compared: _Comparison) -> dict[str, Map]:
+    confidence = _confidence_loss(estimate.confidence_logit, compared.sensor_error)
+    calibration = _calibration_loss(compared.angle, estimate.expected_error_rad)
+    maps = {
+        "confidence": losses.SHARES.confidence * confidence * compared.checked,
+        "calibration": losses.SHARES.calibration * calibration * compared.known,
+    }
+    if estimate.relative_depth_error is not None:
+        error = (compared.target_depth / compared.depth - 1).abs().clamp(max=1)
+        calibration = _depth_calibration_loss(error, estimate.relative_depth_error)
+        maps["depth_calibration"] = losses.SHARES.depth_calibration * calibration * compared.scaled
+    return maps
 
 
 def rgbd_losses(
@@ -75,41 +143,15 @@ def rgbd_losses(
     normal_loss: NormalLoss = "tempered",
 ) -> dict[str, Tensor]:
     """The weighted terms, whose sum is the loss. `depth` is the sensor's, and targets are 0 where unknown."""
-    shares = losses.SHARES
-    target = target_normals.movedim(-1, 0).contiguous()
-    known = g.dot(target, target) > losses.KNOWN_NORMAL
-    measured = depth > 0
-    has_depth = target_depth > 0
-    scaled = has_depth & (estimate.depth > 0)
-    target = torch.where(known, target, 1)
-    target_depth = torch.where(has_depth, target_depth, 1)
-    completed = torch.where(scaled, estimate.depth, 1)
-    sensor_error = (depth / target_depth - 1).abs()
-    angle = g.angular_distance(estimate.normals, target)
-
+    compared = _compare(estimate, depth, target_depth, target_normals.movedim(-1, 0).contiguous())
     if normal_loss == "paper":
-        maps = {"normal": _paper_loss(head, estimate.normals, target, estimate.rays) * known}
+        normal = _paper_loss(head, estimate.normals, compared.target, estimate.rays)
+        maps = {"normal": normal * compared.known, "depth": _depth_errors(compared)}
     else:
-        direct = g.angular_distance(estimate.direct_normals, target)
-        maps = {
-            "normal": _tempered_angle_loss(angle, estimate.expected_error_rad) * known,
-            "direct": shares.direct * _tempered_angle_loss(direct, estimate.expected_error_rad) * known,
-        }
-    depth_share = torch.where(measured, shares.measured_depth, shares.hole_depth)
-    maps["depth"] = _depth_loss(completed, target_depth) * depth_share * scaled
-    if normal_loss != "paper":
-        misled = measured & has_depth & (sensor_error > losses.MISLEADING)
-        weight = _example_weight(maps["normal"] + maps["depth"]) * torch.where(misled, shares.misled, 1)
-        maps = {name: weight * values for name, values in maps.items()}
-
-    trust = _confidence_loss(estimate.confidence_logit, sensor_error)
-    maps["confidence"] = shares.confidence * trust * (has_depth & measured)
-    maps["calibration"] = shares.calibration * _calibration_loss(angle, estimate.expected_error_rad) * known
-    if estimate.relative_depth_error is not None:
-        error = (target_depth / completed - 1).abs().clamp(max=1)
-        honesty = _depth_calibration_loss(error, estimate.relative_depth_error)
-        maps["depth_calibration"] = shares.depth_calibration * honesty * scaled
+        maps = _tempered_maps(estimate, compared)
+    maps |= _doubt_maps(estimate, compared)
     if estimate.color_normals is not None:
-        shown = known & estimate.has_color[:, None, None]
-        maps["color_only"] = shares.color_only * _color_only_loss(estimate.color_normals, target, shown)
+        shown = compared.known & estimate.has_color[:, None, None]
+        color_only = _color_only_loss(estimate.color_normals, compared.target, shown)
+        maps["color_only"] = losses.SHARES.color_only * color_only
     return {name: values.mean() for name, values in maps.items()}

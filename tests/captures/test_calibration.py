@@ -1,4 +1,3 @@
-import contextlib
 import io
 import json
 
@@ -10,7 +9,7 @@ import scipy.io
 from sphere_normals import InputError
 from sphere_normals.captures.calibration.forms import choose_camera, read_cameras
 from sphere_normals.geometry.sizes import Size
-from tests.captures.damage import ROUNDS, damaged_text
+from tests.captures.damage import ROUNDS, assert_some_read_and_some_refused, damaged_text
 from tests.captures.recordings import kinect_calibration
 
 K = np.array([[525.5, 0, 319.25], [0, 526, 239.75], [0, 0, 1]])
@@ -183,7 +182,9 @@ def test_an_azure_kinects_mode_follows_from_the_images_size(tmp_path):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", [name for name in ALL if not name.endswith((".mat", ".npz", ".npy"))])
 def test_damaged_text_ends_in_a_clear_error_or_in_a_finite_camera(tmp_path, name):
-    for content in damaged_text(ALL[name], ROUNDS):
-        with contextlib.suppress(InputError):
-            camera = read(tmp_path / name, content)
-            assert np.isfinite(camera.matrix).all() and (camera.matrix.diagonal() > 0).all()
+    def is_read(content):
+        camera = read(tmp_path / name, content)
+        assert np.isfinite(camera.matrix).all() and (camera.matrix.diagonal() > 0).all()
+        return True
+
+    assert_some_read_and_some_refused(is_read, damaged_text(ALL[name], ROUNDS))

@@ -1,4 +1,3 @@
-import contextlib
 import json
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 
 from sphere_normals import InputError, ReadOptions, open_capture
 from sphere_normals.captures.trajectories import read_trajectory
-from tests.captures.damage import ROUNDS, damaged_text
+from tests.captures.damage import ROUNDS, assert_some_read_and_some_refused, damaged_text
 from tests.captures.scene import WALK, pose_of, row_of, walk
 from tests.layouts import put
 
@@ -174,8 +173,10 @@ def test_poses_that_no_file_ties_to_the_frames_are_listed_and_not_used(tmp_path,
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", [name for name, content in FORMS.items() if isinstance(content, str)])
 def test_damaged_text_ends_in_a_clear_error_or_in_rigid_poses(tmp_path, name):
-    for content in damaged_text(FORMS[name].encode(), ROUNDS):
-        with contextlib.suppress(InputError):
-            if trajectory := read_trajectory(put(tmp_path / name, content)):
-                tracked = trajectory.poses[np.isfinite(trajectory.poses).all((1, 2))]
-                np.testing.assert_allclose(np.linalg.det(tracked), 1, atol=0.05)
+    def is_read(content):
+        if trajectory := read_trajectory(put(tmp_path / name, content)):
+            tracked = trajectory.poses[np.isfinite(trajectory.poses).all((1, 2))]
+            np.testing.assert_allclose(np.linalg.det(tracked), 1, atol=0.05)
+        return trajectory is not None
+
+    assert_some_read_and_some_refused(is_read, damaged_text(FORMS[name].encode(), ROUNDS))

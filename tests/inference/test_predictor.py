@@ -28,7 +28,7 @@ def assert_sound(result, matrix):
 @pytest.mark.parametrize("size", [(160, 120), (640, 480)])
 def test_a_clean_corner_is_recovered(predictor, size):
     probe = corner(*size)
-    result = predictor(*probe[:3])
+    result = predictor(probe.color, probe.depth, probe.matrix)
     assert_sound(result, probe.matrix)
     assert angle_deg(result.normals, probe.normals).mean() < 1.5
     assert np.abs(result.depth - probe.depth).mean() < 0.004
@@ -86,7 +86,7 @@ def test_alpha_is_dropped_and_grey_repeated(predictor):
 def test_a_turned_or_mirrored_frame_gives_its_own_normals(predictor, turns, mirrored):
     turn = np.linalg.matrix_power([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], turns) @ np.diag([1 - 2 * mirrored, 1, 1])
     probe = corner(rays=np.asarray(sn.Camera(K, 160, 120).rays().direction.stack()) @ turn)
-    assert angle_deg(predictor(*probe[:3]).normals, probe.normals @ turn.T).mean() < 1.5
+    assert angle_deg(predictor(probe.color, probe.depth, probe.matrix).normals, probe.normals @ turn.T).mean() < 1.5
 
 
 def test_a_wall_at_the_rim_of_a_wide_view_has_a_normal_that_points_away(predictor):
@@ -144,7 +144,9 @@ def test_larger_colour_sets_the_grid_and_a_camera_knows_its_size(predictor):
 def test_lens_distortion_bends_the_rays(predictor):
     camera = sn.Camera(K, 160, 120, np.array([-0.25, 0.05, 0.003, 0, 0]))
     bent = corner(rays=np.asarray(camera.rays().direction.stack()))
-    told, untold = (angle_deg(predictor(*bent[:2], given).normals, bent.normals).mean() for given in (camera, K))
+    told, untold = (
+        angle_deg(predictor(bent.color, bent.depth, given).normals, bent.normals).mean() for given in (camera, K)
+    )
     assert told < min(1.5, 0.7 * untold)
 
 

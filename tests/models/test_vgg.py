@@ -69,12 +69,14 @@ def test_the_paper_presets_have_the_papers_sizes(preset, millions):
     [("unet-small", "normals/a.npy"), ("segmentation-small", "labels/a.png"), ("hed-small", "boundaries/a.png")],
 )
 def test_predict_runs_each_network_on_a_picture(here, preset, output):
-    save_weights(Path("w.safetensors"), random_weights(preset))
+    gain = 2 if preset == "segmentation-small" else 1  # Else its biases give one class to every pixel.
+    save_weights(Path("w.safetensors"), random_weights(preset, gain))
     put(Path("a.png"), COLOR)
     assert main(["predict", "a.png", "--weights", "w.safetensors", "--out", "out"]) == 0
     answer = np.load(f"out/{output}") if output.endswith("npy") else cv2.imread(f"out/{output}", cv2.IMREAD_UNCHANGED)
     expected = sn.ColorPredictor.load("w.safetensors")(COLOR)
-    np.testing.assert_allclose(answer, expected * (255 if preset == "hed-small" else 1), atol=0.5)
+    np.testing.assert_array_equal(answer, np.round(255 * expected) if preset == "hed-small" else expected)
+    assert len(np.unique(answer)) > 1
     assert answer.shape[:2] == (120, 160) and Path("out/preview/a.png").exists()
     with pytest.raises(sn.InputError, match="ColorPredictor"):
         sn.Predictor.load("w.safetensors")

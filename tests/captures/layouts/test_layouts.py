@@ -1,4 +1,3 @@
-import contextlib
 import json
 import struct
 from pathlib import Path
@@ -10,7 +9,7 @@ from sphere_normals import Camera, InputError, ReadOptions, open_capture
 from sphere_normals.captures.calibration.stated import pinhole
 from sphere_normals.captures.layouts import modules
 from tests import layouts
-from tests.captures.damage import ROUNDS, damaged_binary, damaged_text
+from tests.captures.damage import ROUNDS, assert_some_read_and_some_refused, damaged_binary, damaged_text
 from tests.captures.scene import WALK, assert_aligned, pose_of, row_of, view
 from tests.layouts import COLOR, DEPTH, POSE, K, depth_in, put
 
@@ -223,13 +222,13 @@ def _colmap_model(root):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_damaged_file_ends_in_a_clear_error_or_in_frames(tmp_path, write, name):
-    path, refused = write(tmp_path), 0
+    path = write(tmp_path)
     damaged = damaged_binary if Path(name).suffix in (".sens", ".mp4", ".bin") else damaged_text
-    for content in damaged((tmp_path / name).read_bytes(), ROUNDS):
+
+    def is_read(content):
         put(tmp_path / name, content)
-        refused += 1
-        with contextlib.suppress(InputError):
-            capture = open_capture(path, options=ReadOptions(checks=False))
-            assert np.isfinite(capture[0].depth).all() and np.isfinite(capture[0].camera.matrix).all()
-            refused -= not capture.faults
-    assert refused
+        capture = open_capture(path, options=ReadOptions(checks=False))
+        assert np.isfinite(capture[0].depth).all() and np.isfinite(capture[0].camera.matrix).all()
+        return not capture.faults
+
+    assert_some_read_and_some_refused(is_read, damaged((tmp_path / name).read_bytes(), ROUNDS))

@@ -1,4 +1,3 @@
-import contextlib
 import struct
 import tracemalloc
 
@@ -12,7 +11,7 @@ from sphere_normals.captures.calibration.stated import pinhole
 from sphere_normals.io.images import encode_image
 from tests import layouts
 from tests.captures import recordings
-from tests.captures.damage import ROUNDS, damaged_binary
+from tests.captures.damage import ROUNDS, assert_some_read_and_some_refused, damaged_binary
 from tests.captures.recordings import ALIGNED, COLOR, START, Bag, marked
 from tests.captures.scene import CAMERA, WALK, assert_aligned, row_of, view
 from tests.layouts import K, depth_in, put
@@ -224,11 +223,12 @@ def test_a_damaged_recording_ends_in_a_clear_error_or_in_frames(tmp_path, name, 
         bag.info("/color/camera_info", small)
         bag.image("/color/image", COLOR[:6, :8], "bgr8")
         bag.image("/depth/image", MILLIMETRES[:6, :8], "16UC1")
-    read = 0
-    for content in damaged_binary(bag.file.read_bytes(), ROUNDS):
-        with contextlib.suppress(InputError):
-            read += np.isfinite(open_capture(put(tmp_path / "damaged" / name, content))[0].depth).all()
-    assert 0 < read < ROUNDS
+
+    def is_read(content):
+        assert np.isfinite(open_capture(put(tmp_path / "damaged" / name, content))[0].depth).all()
+        return True
+
+    assert_some_read_and_some_refused(is_read, damaged_binary(bag.file.read_bytes(), ROUNDS))
 
 
 @pytest.fixture(scope="module")
@@ -256,13 +256,13 @@ def test_a_cut_azure_kinect_recording_gives_its_whole_frames_and_says_so(tmp_pat
 def test_a_damaged_azure_kinect_recording_ends_in_a_clear_error_or_in_frames(tmp_path, kinect):
     whole = kinect.read_bytes()
     head = whole.index(b"CalibrationInformation") + 1200  # The tracks and the calibration.
-    refused = 0
-    for content in damaged_binary(whole[:head], ROUNDS // 2):
-        refused += 1
-        with contextlib.suppress(InputError):
-            capture = open_capture(put(tmp_path / "a.mkv", content + whole[head:]), options=ReadOptions(checks=False))
-            refused -= np.isfinite(capture[0].depth).all()
-    assert refused
+
+    def is_read(content):
+        capture = open_capture(put(tmp_path / "a.mkv", content + whole[head:]), options=ReadOptions(checks=False))
+        assert np.isfinite(capture[0].depth).all()
+        return True
+
+    assert_some_read_and_some_refused(is_read, damaged_binary(whole[:head], ROUNDS // 2))
 
 
 def test_an_azure_kinect_recording_survives_remuxing(tmp_path, kinect):

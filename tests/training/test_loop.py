@@ -2,7 +2,9 @@
 
 import signal
 import tarfile
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -10,9 +12,10 @@ import pytest
 
 import sphere_normals as sn
 from sphere_normals.inference.weights import load_weights
+from sphere_normals.training.loop import _steps
 from sphere_normals.training.optimizers import learning_rate
 from sphere_normals.training.presets import PRESETS
-from sphere_normals.training.stream import room_streams
+from sphere_normals.training.stream import Batch, room_streams
 from tests.probe import angle_deg, corner
 from tests.training.launch import ROOT, log, parameters, start, train
 
@@ -40,12 +43,25 @@ def unbroken(tmp_path_factory):
 def test_training_lowers_the_loss_and_writes_weights_that_predict(unbroken):
     first, *_, last = log(unbroken)
     assert last["loss"] < 0.9 * first["loss"] and last["validation/error_deg"] < first["validation/error_deg"]
-    assert last["input_wait_seconds"] >= 0
+    interval_seconds = SMOKE.save_every * SMOKE.batch_size / last["examples_per_second"]
+    assert last["input_wait_seconds"] < interval_seconds
     events = b"".join(path.read_bytes() for path in (unbroken / "tensorboard").iterdir())
     assert events.count(b"validation/error_deg") == events.count(b"\x89PNG") == 6
     predictor, probe = sn.Predictor.load(unbroken), corner()
     assert predictor.weights.examples == 60 * SMOKE.batch_size
-    assert angle_deg(predictor(*probe[:3]).normals, probe.normals).mean() < 20
+    assert angle_deg(predictor(probe.color, probe.depth, probe.matrix).normals, probe.normals).mean() < 20
+
+
+def test_devices_that_idle_while_a_batch_is_made_count_as_waiting():
+    def slow_batches():
+        while True:
+            time.sleep(0.05)
+            yield Batch([], [])
+
+    figures = jax.block_until_ready(jax.device_put({"loss": 1.0, "gradient_norm": 1.0}))
+    instant = SimpleNamespace(step=lambda state, parts: (state, figures))
+    first, last = _steps(instant, None, slow_batches(), 2)
+    assert last.waited_seconds < 0.05 <= first.waited_seconds  # No batch follows the last step.
 
 
 def test_a_run_that_is_stopped_and_killed_again_and_again_equals_an_unbroken_one(unbroken):
