@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from sphere_normals.inference.predictor import Predictor as Predictor
     from sphere_normals.io.conventions import encode_normals as encode_normals
     from sphere_normals.io.conventions import to_convention as to_convention
+    from sphere_normals.jobs.config import ReconstructOptions as ReconstructOptions
     from sphere_normals.jobs.predict import predict_capture as predict_capture
+    from sphere_normals.jobs.reconstruct import reconstruct as reconstruct
     from sphere_normals.outputs.config import WriteOptions as WriteOptions
     from sphere_normals.outputs.surfaces import points_of as points_of
     from sphere_normals.outputs.surfaces import surface_of as surface_of
@@ -34,7 +36,9 @@ _MODULES = {
     "inference.color_predictor": ("ColorPredictor",),
     "inference.predictor": ("Predictor",),
     "io.conventions": ("encode_normals", "to_convention"),
+    "jobs.config": ("ReconstructOptions",),
     "jobs.predict": ("predict_capture",),
+    "jobs.reconstruct": ("reconstruct",),
     "outputs.config": ("WriteOptions",),
     "outputs.surfaces": ("points_of", "surface_of", "to_open3d", "write_glb", "write_ply"),
 }

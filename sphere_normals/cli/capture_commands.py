@@ -1,5 +1,6 @@
 """The subcommands for users' own captures. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import os
 import statistics
 import sys
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ from tyro.conf import Positional, arg
 from sphere_normals.captures.options import ReadOptions
 from sphere_normals.cli.runtime import start_jax
 from sphere_normals.errors import InputError, needing, require_range
-from sphere_normals.jobs.config import FuseOptions
+from sphere_normals.jobs.config import FuseOptions, ReconstructOptions
 from sphere_normals.outputs.config import WriteOptions
 
 if TYPE_CHECKING:
@@ -30,6 +31,17 @@ def report_faults(faults: Iterable[str]) -> int:
     for line in lines[:_SHOWN] + ([f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []):
         print(f"error: {line}", file=sys.stderr)
     return int(bool(lines))
+
+
+def _require_free(path: Path, overwrite: bool) -> None:
+    """Before the work, so that none is lost to a file that cannot be written."""
+    if path.is_dir():
+        raise InputError(f"{path}: a folder, not a file")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path}: exists; choose another name, or pass --overwrite to replace it")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: cannot be written, since {folder} is no folder that you may write to")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +162,40 @@ class View(_Predicting, _Reading):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reconstruct(_Predicting, _Reading):
+    """Fuses a capture of a still scene into one coloured mesh. Without poses it tracks the camera."""
+
+    out: Path
+    """A file whose name ends in .ply or .glb."""
+    trajectory: Path | None = None
+    """A text file for the camera's poses, in TUM's format."""
+    options: Annotated[ReconstructOptions, arg(name="")] = ReconstructOptions()
+    overwrite: bool = False
+    """Replace these files if they exist."""
+
+    def run(self) -> int:
+        from sphere_normals.outputs.scenes import require_mesh_name
+
+        require_mesh_name(self.out)
+        if self.trajectory and self.trajectory.resolve() == self.out.resolve():
+            raise InputError(f"{self.out}: the mesh and the trajectory need a file each")
+        for path in filter(None, (self.out, self.trajectory)):
+            _require_free(path, self.overwrite)
+        capture = self.capture()
+        from sphere_normals.jobs.reconstruct import reconstruct
+
+        scene = reconstruct(self.predictor(), capture, self.options)
+        scene.write(self.out, self.trajectory)
+        for assumption in scene.assumed:
+            print(f"assumed: {assumption}")
+        for note in scene.notes:
+            print(f"note: {note}")
+        frames = f"{len(scene.poses)} of {len(capture)} frames"
+        print(f"wrote {self.out}: {len(scene.mesh.triangles):,} triangles from {frames}; voxels of {scene.voxel:g} m")
+        return report_faults(scene.faults)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Fuse(_Reading):
     """Turns a posed capture of a still scene into a labelled frame folder, by multi-view fusion."""
 
@@ -188,8 +234,7 @@ class Export(_Predicting):
     """Replace the file if it exists."""
 
     def run(self) -> int:
-        if self.out.exists() and not self.overwrite:
-            raise InputError(f"{self.out}: exists; choose another --out, or pass --overwrite to replace it")
+        _require_free(self.out, self.overwrite)
         network = self.predictor()
         from sphere_normals.exporting import export
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tyro
 
-from sphere_normals.cli.capture_commands import Demo, Export, Fuse, Inspect, Predict, View
+from sphere_normals.cli.capture_commands import Demo, Export, Fuse, Inspect, Predict, Reconstruct, View
 from sphere_normals.cli.research_commands import Evaluate, Render, Train
 from sphere_normals.errors import InputError
 from sphere_normals.training.presets import PRESETS
@@ -15,7 +15,7 @@ from sphere_normals.training.presets import PRESETS
 type Main = Callable[[Sequence[str] | None], int]
 _COMMANDS: dict[str, Callable] = {
     command.__name__.lower(): command
-    for command in (Predict, Demo, Inspect, View, Fuse, Export, Render, Train, Evaluate)
+    for command in (Predict, Demo, Inspect, View, Reconstruct, Fuse, Export, Render, Train, Evaluate)
 }
 
 

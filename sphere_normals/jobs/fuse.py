@@ -18,7 +18,11 @@ from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
 from sphere_normals.io.conventions import is_known, unit_or_zero
 from sphere_normals.jobs.config import FuseOptions
-from sphere_normals.jobs.volume import Scan, Scene, Volume, scan_of
+from sphere_normals.geometry.mesh import Mesh
+from sphere_normals.reconstruction.casting import Caster
+from sphere_normals.reconstruction.icp import Aligner
+from sphere_normals.reconstruction.scan import Scan, raw_scan
+from sphere_normals.reconstruction.volume import Volume
 from sphere_normals.jobs.workers import each
 from sphere_normals.metrics import angle_deg
 from sphere_normals.outputs.folders import FolderKind, claimed, refuse_inputs_inside
@@ -26,6 +30,7 @@ from sphere_normals.outputs.meta import describe_convention
 
 _FUSION = FolderKind("fuse", ("color", "depth", "target_normals", "target_depth", "intrinsics", "pose"))
 _AGREEMENT_DEG, _CREASE_DEG = 20, 25
+_TWO_FRAMES = 1.1  # A weight in the volume that one frame cannot give.
 _REACH = 2  # Voxels.
 _LEAST_FRAMES, _WITNESSES = 6, 32
 
@@ -69,7 +74,7 @@ def _targets(
     measured: np.ndarray,
     camera: Camera,
     pose: Pose,
-    scenes: Sequence[Scene],
+    scenes: Sequence[Caster],
     witnesses: Sequence[tuple[Scan, Pose]],
     voxel: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -93,7 +98,7 @@ def _targets(
 
 class _Model(NamedTuple):
     poses: dict[int, Pose]  # Refined, by the frame's index in the capture.
-    scenes: list[Scene]  # Fused from all frames, from the even ones and from the odd ones.
+    scenes: list[Caster]  # Fused from all frames, from the even ones and from the odd ones.
     witnesses: list[tuple[Scan, Pose]]
 
 
@@ -107,7 +112,7 @@ def _usable_poses(capture: Capture, max_depth: float) -> tuple[dict[int, Pose], 
 
     def fault_of(index: int) -> str | None:
         try:
-            has_depth = scan_of(capture[index], max_depth).depth.any()
+            has_depth = raw_scan(capture[index], max_depth).depth.any()
         except InputError as fault:
             return str(fault)
         return None if has_depth else f"{capture.shots[index].depth}: no depth within --max-depth"
@@ -122,18 +127,19 @@ def _fused_model(capture: Capture, poses: dict[int, Pose], options: FuseOptions)
     indices = list(poses)
 
     def scan(index: int) -> Scan:
-        return scan_of(capture[index], options.max_depth)
+        return raw_scan(capture[index], options.max_depth)
 
-    def fused(some: Sequence[int]) -> Volume:
+    def fused(some: Sequence[int]) -> Mesh:
         volume = Volume(options.voxel)
         for index, one in zip(some, each(scan, some, "fusing"), strict=True):
             volume.add(one, poses[index])
-        return volume
+        return volume.mesh(_TWO_FRAMES)
 
     for _ in range(options.refinements):
-        cloud = fused(indices).cloud()
-        poses = {i: cloud.align(one, poses[i]) for i, one in zip(indices, each(scan, indices, "aligning"), strict=True)}
-    scenes = [fused(some).scene() for some in (indices, indices[::2], indices[1::2])]
+        aligner = Aligner(fused(indices), options.voxel)
+        scans = zip(indices, each(scan, indices, "aligning"), strict=True)
+        poses = {index: aligner.align(one, poses[index]) for index, one in scans}
+    scenes = [Caster(fused(some)) for some in (indices, indices[::2], indices[1::2])]
     witnesses = [(scan(index), poses[index]) for index in indices[:: 1 + len(indices) // _WITNESSES]]
     return _Model(poses, scenes, witnesses)
 

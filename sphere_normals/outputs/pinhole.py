@@ -1,5 +1,6 @@
 """A frame as a camera without lens distortion would have seen it, for tools that know no other."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -45,17 +46,19 @@ def _sources(camera: Camera) -> tuple[Float[Array, "h w"], Float[Array, "h w"]]:
     return camera.project(pinhole.unproject(*pinhole.pixels()))
 
 
-def undistorted(view: PinholeView, camera: Camera) -> PinholeView:
-    """From the camera's own grid to that of `pinhole_matrix`. Only colour is interpolated."""
+def undistorter(camera: Camera, method: int = cv2.INTER_NEAREST) -> Callable[[np.ndarray], np.ndarray]:
+    """Takes an image from the camera's own grid to that of `pinhole_matrix`."""
     if _is_pinhole(camera):
-        return view
+        return lambda image: image
     column, row = (np.asarray(part, np.float32) for part in _sources(camera))
+    return lambda image: cv2.remap(image, column, row, method, borderMode=cv2.BORDER_REPLICATE)
 
-    def moved(image: np.ndarray, method: int = cv2.INTER_NEAREST) -> np.ndarray:
-        return cv2.remap(image, column, row, method, borderMode=cv2.BORDER_REPLICATE)
 
+def undistorted(view: PinholeView, camera: Camera) -> PinholeView:
+    """Only colour is interpolated."""
+    moved = undistorter(camera)
     return PinholeView(
-        color=moved(view.color, cv2.INTER_CUBIC),
+        color=undistorter(camera, cv2.INTER_CUBIC)(view.color),
         normals=moved(view.normals),
         depth=moved(view.depth),
         sure=moved(view.sure.astype(np.uint8)) > 0,
