@@ -39,7 +39,13 @@ def open3d_odometry(frames: Iterable[Frame]) -> list[Pose]:
             criteria = [odometry.OdometryConvergenceCriteria(count) for count in (20, 10, 5)]
             try:
                 found = odometry.rgbd_odometry_multi_scale(
-                    image, earlier, matrix, Tensor(motion), **_DEPTH, criteria_list=criteria, method=odometry.Method.Hybrid
+                    image,
+                    earlier,
+                    matrix,
+                    Tensor(motion),
+                    **_DEPTH,
+                    criteria_list=criteria,
+                    method=odometry.Method.Hybrid,
                 )
                 motion = found.transformation.numpy()
             except RuntimeError:  # Its system was singular.

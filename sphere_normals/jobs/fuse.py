@@ -16,17 +16,17 @@ from sphere_normals.errors import InputError
 from sphere_normals.frames.frame import Pose
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.fitting import back_project
+from sphere_normals.geometry.mesh import Mesh
 from sphere_normals.io.conventions import is_known, unit_or_zero
 from sphere_normals.jobs.config import FuseOptions
-from sphere_normals.geometry.mesh import Mesh
-from sphere_normals.reconstruction.casting import Caster
-from sphere_normals.reconstruction.icp import Aligner
-from sphere_normals.reconstruction.scan import Scan, raw_scan
-from sphere_normals.reconstruction.volume import Volume
 from sphere_normals.jobs.workers import each
 from sphere_normals.metrics import angle_deg
 from sphere_normals.outputs.folders import FolderKind, claimed, refuse_inputs_inside
 from sphere_normals.outputs.meta import describe_convention
+from sphere_normals.reconstruction.casting import Caster
+from sphere_normals.reconstruction.icp import Aligner
+from sphere_normals.reconstruction.scan import Scan, raw_scan
+from sphere_normals.reconstruction.volume import Volume
 
 _FUSION = FolderKind("fuse", ("color", "depth", "target_normals", "target_depth", "intrinsics", "pose"))
 _AGREEMENT_DEG, _CREASE_DEG = 20, 25

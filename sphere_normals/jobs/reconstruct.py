@@ -134,12 +134,6 @@ def _budget(frames: _Frames, poses: Poses, options: ReconstructOptions) -> Budge
     return Budget(surveyed, len(poses), gigabytes)
 
 
-def _fitting_voxel(budget: Budget, options: ReconstructOptions) -> float:
-    voxel = options.voxel or budget.chosen_voxel()
-    budget.require_room(voxel, budget.blocks(voxel))
-    return voxel
-
-
 def _fused(frames: _Frames, predictor: AnyPredictor, poses: Poses, voxel: float, budget: Budget) -> Mesh:
     volume, witnesses = Volume(voxel, budget.blocks(voxel)), Witnesses(voxel)
     for done, (index, scan) in enumerate(frames.scans(poses, "fusing", predictor), 1):
@@ -182,7 +176,8 @@ def reconstruct(
     origin = next(iter(given.values()))[:3, 3].round() if given else np.zeros(3)
     poses = _shifted(given, -origin) if given else _tracked(frames, predictor)
     budget = _budget(frames, poses, options)
-    voxel = _fitting_voxel(budget, options)
+    voxel = options.voxel or budget.fitting_voxel()
+    budget.require_room(voxel, budget.blocks(voxel))
     if given and options.refine_poses:
         poses = _refined(frames, predictor, poses)
     mesh = _fused(frames, predictor, poses, voxel, budget)

@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from sphere_normals.frames.frame import Pose
+from sphere_normals.reconstruction.pyramid import FAINT_TEXTURE, Grid, Pyramid
 from sphere_normals.reconstruction.rigid import adjoint, motion_of
 from sphere_normals.reconstruction.scan import moved
-from sphere_normals.reconstruction.pyramid import FAINT_TEXTURE, Grid, Pyramid
 
 type Vectors = Float[np.ndarray, "3 n"]
 type Values = Float[np.ndarray, "n"]
@@ -92,7 +92,9 @@ def _matches(source: Grid, target: Grid, target_from_source: Pose, slack: float)
     deviations = np.sqrt(source.errors[in_source] ** 2 + target.errors[in_target] ** 2 + (slack * points[2]) ** 2)
     gate = _GATE * deviations + _LEAST_GATE * points[2]
     own_normals = target_from_source[:3, :3].astype(np.float32) @ source.normals.take(in_source, 1)
-    is_match = (np.abs(theirs[2] - points[2]) < gate) & (theirs[2] > 0) & ((own_normals * normals).sum(0) > _SAME_FACING)
+    is_match = (
+        (np.abs(theirs[2] - points[2]) < gate) & (theirs[2] > 0) & ((own_normals * normals).sum(0) > _SAME_FACING)
+    )
     looked_through = int((theirs[2] - points[2] > gate).sum())
 
     distances = (normals * (points - theirs)).sum(0)

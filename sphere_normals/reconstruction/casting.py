@@ -18,7 +18,9 @@ class Caster:
         self._mesh = mesh
         self._tracer = o3d.t.geometry.RaycastingScene()
         if len(mesh.triangles):
-            self._tracer.add_triangles(Tensor(mesh.vertices.astype(np.float32)), Tensor(mesh.triangles.astype(np.uint32)))
+            self._tracer.add_triangles(
+                Tensor(mesh.vertices.astype(np.float32)), Tensor(mesh.triangles.astype(np.uint32))
+            )
         self._tracer.cast_rays(Tensor(np.ones((1, 6), np.float32)))  # Builds the index before threads share it.
 
     def cast(

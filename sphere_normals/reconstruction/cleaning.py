@@ -35,11 +35,15 @@ class _Witness(NamedTuple):
 def _witness(scan: Scan, world_from_camera: Pose, voxel: float) -> _Witness:
     height, width = scan.depth.shape
     margin = _DEVIATIONS * scan.expected_depth_error + _VOXELS * voxel
-    cell = np.ones((2 * -(-height // _HEIGHT) + 1, 2 * -(-width // _WIDTH) + 1), np.uint8)  # And its neighbours' halves.
+    cell = np.ones(
+        (2 * -(-height // _HEIGHT) + 1, 2 * -(-width // _WIDTH) + 1), np.uint8
+    )  # And its neighbours' halves.
     nearest = cv2.erode(np.where(scan.is_measured, scan.depth - margin, 0).clip(0), cell)
     farthest = cv2.dilate(np.where(scan.is_measured, scan.depth + margin, 0), cell)
     matrix = np.asarray(Camera(scan.matrix, width, height).resized(_WIDTH, _HEIGHT).matrix)
-    depths = (cv2.resize(depth, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_NEAREST_EXACT) for depth in (nearest, farthest))
+    depths = (
+        cv2.resize(depth, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_NEAREST_EXACT) for depth in (nearest, farthest)
+    )
     return _Witness((matrix @ np.linalg.inv(world_from_camera)[:3]).astype(np.float32), *depths)
 
 

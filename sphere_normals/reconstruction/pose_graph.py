@@ -28,6 +28,7 @@ def relaxed(poses: Poses, links: Sequence[Link]) -> Poses:
     sources, targets, measured, information = map(np.array, zip(*links, strict=True))
     unit = sparse.eye_array(len(poses), format="csr")
     differences = sparse.kron((unit[sources] - unit[targets])[:, 1:], np.eye(6), format="csr")
+    places = np.arange(len(links) + 1)  # Of the links' blocks along a diagonal.
     for iteration in range(_ITERATIONS):
         target_from_world = np.linalg.inv(poses[targets])
         errors = twist_of(target_from_world @ poses[sources] @ np.linalg.inv(measured))
@@ -35,7 +36,8 @@ def relaxed(poses: Poses, links: Sequence[Link]) -> Poses:
         # At first every link counts, or one that closes a long loop would be taken for false.
         trusted = information / (1 + (iteration > 0) * squares / _OUTLIER)[:, None, None]
         to_target = adjoint(target_from_world)
-        curvature = differences.T @ sparse.block_diag(list(to_target.mT @ trusted @ to_target), "csr") @ differences
+        diagonal = sparse.bsr_array((to_target.mT @ trusted @ to_target, places[:-1], places))
+        curvature = differences.T @ diagonal @ differences
         slope = differences.T @ (to_target.mT @ trusted @ errors[..., None]).ravel()
         twists = -spsolve((curvature + _DAMPING * sparse.eye_array(len(slope))).tocsc(), slope)
         poses = np.concatenate([poses[:1], motion_of(twists.reshape(-1, 6)) @ poses[1:]])

@@ -7,9 +7,9 @@ import numpy as np
 
 from sphere_normals.frames.frame import Pose
 from sphere_normals.reconstruction.aligning import Alignment, align
-from sphere_normals.reconstruction.pyramid import Pyramid, pyramid_of
 from sphere_normals.reconstruction.landmarks import Landmarks, landmarks_of, rough_motion
 from sphere_normals.reconstruction.pose_graph import Link, relaxed
+from sphere_normals.reconstruction.pyramid import Pyramid, pyramid_of
 from sphere_normals.reconstruction.rigid import view_distances
 from sphere_normals.reconstruction.scan import Scan
 

@@ -96,7 +96,9 @@ def _updated(
     weight *= (1.5 + 1.5 * distance / band).clip(0, 1)  # It fades behind the surface, so that thin things keep a back.
     weight = jnp.where(is_in_view & (pixel.offset > 0) & (facing > 0), weight, 0)
     total = old.weight[..., 0] + weight
-    share, distance = stored([jnp.where(weight > 0, x, 0)[..., None] for x in (weight / total, jnp.minimum(distance, band))])
+    share, distance = stored(
+        [jnp.where(weight > 0, x, 0)[..., None] for x in (weight / total, jnp.minimum(distance, band))]
+    )
     color = (pixel.color[..., None] >> np.uint32([0, 8, 16])) & 255
     return _Voxels(
         tsdf=old.tsdf + share * (distance - old.tsdf),
