@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 import tyro
 
-Part = Literal["speed", "scaling", "live", "cgsa", "training", "rooms", "path_tracer"]
+Part = Literal["speed", "scaling", "live", "reconstruction", "recordings", "cgsa", "training", "rooms", "path_tracer"]
 _LIBRARIES = ("jax", "torch", "onnxruntime", "open3d", "opencv-python-headless", "mitsuba")
 
 

@@ -11,7 +11,7 @@ import tyro
 
 import sphere_normals as sn
 from benchmarks import ros_messages
-from benchmarks.speed import DEMO
+from benchmarks.frames import DEMO
 from benchmarks.timing import Work, print_table
 from sphere_normals.frames.frame import Frame
 from sphere_normals.io.images import as_millimetres

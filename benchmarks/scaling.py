@@ -12,6 +12,7 @@ import numpy as np
 import tyro
 
 import sphere_normals as sn
+from benchmarks.frames import repeated
 from benchmarks.timing import SIZES, Cost, Size, command, median_seconds, print_table
 from sphere_normals.captures.layouts.frame_folder import write_frame
 from sphere_normals.cli.runtime import start_jax
@@ -21,14 +22,6 @@ from sphere_normals.io.images import as_millimetres, encode_image, read_labels, 
 from sphere_normals.synthetic.labels import boundaries
 
 _ROOMS, _USUAL = 4, (640, 480)
-
-
-def _repeated(rooms: Path, out: Path, count: int) -> Path:
-    for kind in (path.name for path in rooms.iterdir() if path.is_dir()):
-        (out / kind).mkdir(parents=True)
-        for index, path in zip(range(count), sorted((rooms / kind).iterdir()) * count, strict=False):
-            (out / kind / f"{index}{path.suffix}").hardlink_to(path)
-    return out
 
 
 def _circled(rooms: Path, out: Path, count: int) -> Path:
@@ -54,7 +47,7 @@ class Job(NamedTuple):
     fewest: int = 1
 
 
-def _on_folder(*words: str, lay_out: Callable = _repeated, module: str = "sphere_normals") -> Callable[..., Cost]:
+def _on_folder(*words: str, lay_out: Callable = repeated, module: str = "sphere_normals") -> Callable[..., Cost]:
     return lambda rooms, _, count, scratch: command(
         *words, lay_out(rooms, scratch / "in", count), "--out", scratch / "out", module=module
     )

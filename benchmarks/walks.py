@@ -13,7 +13,7 @@ from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.vector import Basis, Vec3
 from sphere_normals.synthetic.cameras.depth import measure
 from sphere_normals.synthetic.cameras.sensor import SENSOR_KINDS, Sensor, draw_sensor
-from sphere_normals.synthetic.cameras.viewpoint import View
+from sphere_normals.synthetic.cameras.viewpoint import Viewpoint
 from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.fields import pixel_size
 from sphere_normals.synthetic.render import picture, room_key, stage
@@ -40,7 +40,9 @@ def _loop(position: Float[np.ndarray, "3"], forward: Float[np.ndarray, "3"], fra
 
 
 @jax.jit(static_argnames="config")
-def _images(key: jax.Array, scene: Scene, view: View, sensor: Sensor, config: RenderConfig) -> dict[str, jax.Array]:
+def _images(
+    key: jax.Array, scene: Scene, view: Viewpoint, sensor: Sensor, config: RenderConfig
+) -> dict[str, jax.Array]:
     clean = picture(key, scene, view, config)
     depth = measure(key, clean, sensor, pixel_size(config.height, config.width))
     return {"color": clean.color, "depth": depth, "target_depth": clean.depth}
@@ -54,6 +56,6 @@ def write_walk(folder: Path, room: int, frames: int, width: int = 640, height: i
     sensor = draw_sensor(key, np.int32(SENSOR_KINDS.index("active-stereo")))
     sensor = sensor._replace(miscalibration=0.0, narrowed=0.0)  # These would be drawn anew for each frame.
     for number, pose in enumerate(_loop(np.array(start.position.parts), np.array(start.axes.z.parts), frames)):
-        view = View(camera, Vec3.of(pose[:3, 3]), Basis.of(pose[:3, :3]))
+        view = Viewpoint(camera, Vec3.of(pose[:3, 3]), Basis.of(pose[:3, :3]))
         images = jax.device_get(_images(jax.random.fold_in(key, number), scene, view, sensor, config))
         write_frame(folder, f"{number:04}", images, camera, pose)

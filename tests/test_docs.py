@@ -29,6 +29,12 @@ def test_the_snippet_for_captures_runs(here):
     assert all(Path(name).exists() for name in ("0.ply", "0.glb", "out/dn_splatter/transforms.json"))
 
 
+def test_the_snippet_for_reconstruction_runs(here):
+    layouts.frame_folder(Path("scan"))
+    assert len(run_snippet("reconstruction.md")["scene"].mesh.triangles)
+    assert Path("scene.glb").exists() and Path("path.txt").exists()
+
+
 def test_the_twins_snippet_runs(predictor):
     color, depth, matrix, normals = (torch.tensor(array)[None] for array in corner(64, 48))
     given = {"color": color, "depth": depth, "K": matrix, "target_depth": depth, "target_normals": normals}
@@ -57,7 +63,8 @@ def test_the_readmes_commands_run(here):
     Image.fromarray(color).save("color.jpg")
     Image.fromarray(np.uint16(1000 * depth)).save("depth.png")
     np.savetxt("K.txt", matrix)
-    assert [main(words) for words in documented_commands(README)] == [0, 0]
+    assert [main(words) for words in documented_commands(README)] == [0, 0, 0]
+    assert Path("scene.glb").exists()
     assert Path("out/normals/color.npy").exists() and Path("scan/points/0.ply").exists()
 
 

@@ -1,6 +1,7 @@
 """From a capture to one mesh."""
 
 import itertools
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -126,7 +127,7 @@ def _budget(frames: _Frames, poses: Poses, options: ReconstructOptions) -> Budge
         for index, scan in frames.scans(indices, "sizing", None):
             yield scan.thinned(step_for(scan.depth.size, _SURVEY_PIXELS)), poses[index]
 
-    spread = list(poses)[:: -(-len(poses) // _SURVEYED) or 1]
+    spread = list(poses)[:: math.ceil(len(poses) / _SURVEYED) or 1]
     surveyed = list(survey(spread)) or list(itertools.islice(survey(poses), _SURVEYED))
     if not surveyed:
         raise frames.first_fault()

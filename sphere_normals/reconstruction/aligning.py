@@ -98,9 +98,12 @@ def _matches(source: Grid, target: Grid, target_from_source: Pose, slack: float)
     looked_through = int((theirs[2] - points[2] > gate).sum())
 
     distances = (normals * (points - theirs)).sum(0)
-    *found, column, row = kept(is_match, in_source, points, normals, distances, deviations, column, row)
-    seen = cv2.remap(target.brightness, column[None], row[None], cv2.INTER_LINEAR)[0].T if len(row) else found[1]
-    return _Matches(*found, brightness=seen, looked_through=looked_through)
+    in_source, points, normals, distances, deviations = kept(
+        is_match, in_source, points, normals, distances, deviations
+    )
+    column, row = kept(is_match, column, row)
+    seen = cv2.remap(target.brightness, column[None], row[None], cv2.INTER_LINEAR)[0].T if len(row) else points
+    return _Matches(in_source, points, normals, distances, deviations, seen, looked_through)
 
 
 def _uphill(slopes: Float[np.ndarray, "2 n"], points: Vectors, matrix: Float[np.ndarray, "3 3"]) -> Vectors:

@@ -1,5 +1,6 @@
 """Floaters go: surface that cameras looked through, and scraps that hang on nothing."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -35,9 +36,8 @@ class _Witness(NamedTuple):
 def _witness(scan: Scan, world_from_camera: Pose, voxel: float) -> _Witness:
     height, width = scan.depth.shape
     margin = _DEVIATIONS * scan.expected_depth_error + _VOXELS * voxel
-    cell = np.ones(
-        (2 * -(-height // _HEIGHT) + 1, 2 * -(-width // _WIDTH) + 1), np.uint8
-    )  # And its neighbours' halves.
+    # The pixels of one of the witness's own, and of its neighbours' nearer halves.
+    cell = np.ones((2 * math.ceil(height / _HEIGHT) + 1, 2 * math.ceil(width / _WIDTH) + 1), np.uint8)
     nearest = cv2.erode(np.where(scan.is_measured, scan.depth - margin, 0).clip(0), cell)
     farthest = cv2.dilate(np.where(scan.is_measured, scan.depth + margin, 0), cell)
     matrix = np.asarray(Camera(scan.matrix, width, height).resized(_WIDTH, _HEIGHT).matrix)
@@ -95,7 +95,7 @@ def _in_sound_pieces(mesh: Mesh, is_sound: Bool[np.ndarray, "n"], is_measured: B
     edges = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(is_sound),) * 2)
     _, piece = connected_components(edges, directed=False)
     sizes = np.bincount(piece)
-    is_large = sizes >= min(_LEAST_PIECE, sizes.max())
+    is_large = sizes >= min(_LEAST_PIECE, int(sizes.max()))
     return is_sound & (is_large & (np.bincount(piece, is_measured) > 0))[piece]
 
 

@@ -58,11 +58,12 @@ def _grid(scan: Scan, grey: Float[np.ndarray, "h w"], halvings: int) -> Grid:
 
 def pyramid_of(scan: Scan) -> Pyramid:
     finest = step_for(scan.depth.size, _FINEST_PIXELS)
-    grey = cv2.cvtColor(scan.color, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey: np.ndarray = cv2.cvtColor(scan.color, cv2.COLOR_RGB2GRAY).astype(np.float32)
     grids: list[Grid] = []
     step = 1
     while len(grids) <= _HALVINGS:
         if step >= finest:
             grids.append(_grid(scan.thinned(step), grey, len(grids)))
-        grey, step = cv2.pyrDown(grey), 2 * step
+        grey = cv2.pyrDown(grey)
+        step *= 2
     return Pyramid(grids, scan.typical_depth())

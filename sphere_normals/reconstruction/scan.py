@@ -34,7 +34,8 @@ class Scan(NamedTuple):
 
     def rays(self) -> Float[np.ndarray, "3 h w"]:
         """Scaled to z = 1."""
-        rows, columns = np.indices(self.depth.shape, np.float32, sparse=True)
+        height, width = self.depth.shape
+        rows, columns = np.indices((height, width), np.float32, sparse=True)
         (fx, _, cx), (_, fy, cy), _ = self.matrix
         return np.stack(np.broadcast_arrays((columns - cx) / fx, (rows - cy) / fy, np.float32(1)))
 

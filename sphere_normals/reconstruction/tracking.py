@@ -60,7 +60,7 @@ class Tracker:
             is_anchor = align(pyramid, pyramid, np.eye(4)).is_sound
             if is_anchor or not self._places:
                 self._start_afresh()
-                self._add_keyframe(number, scan, pyramid, Link(1, _WORLD, np.eye(4), _FIXED))
+                self._add_keyframe(number, scan, pyramid, Link(_WORLD + 1, _WORLD, np.eye(4), _FIXED))
                 self._is_anchored = is_anchor
             return
         for node, guess in self._guesses(number, scan):

@@ -22,6 +22,9 @@ _STEEPEST = 0.25  # The cosine of a slant past which a pixel's plane is not exte
 _WORST_GUESS = 1.5  # Voxels of expected error. A worse guess would add more wrong surface than right.
 _WORST_MEASUREMENT = 6.0  # A measurement may be worse, since its noise averages out over the frames.
 _WORST_FUSED = 2.5  # What must be left of it then. Of 0.8 to 4, this scores best on rendered walks.
+_FADE_START = 1.5  # Over 1, which leaves a third of the band on each side at full weight.
+_FADE_BEHIND, _FADE_IN_FRONT = 1.5, 1.2  # Weight lost over the band's width. These score best on rendered walks.
+_EMPTY_SPACE_SHARE = 0.1  # What is left in front, which still lets many frames clear one frame's floater.
 _ROUNDING = 0.1  # Voxels of error that any pixel has, so that none counts without bound.
 _GUESS_SHARE = 1e-7  # So little that thousands of guesses do not outweigh the worst measurement.
 _LEAST_MEASURED_WEIGHT = 1e-5  # A voxel with less has only guesses.
@@ -34,7 +37,7 @@ type Blocks = Int[np.ndarray, "blocks 3"]
 class _Pixels(NamedTuple):
     """What each pixel says, in flat arrays. Lengths are in voxels."""
 
-    plane: Vec3  # Its product with a pixel (column, row, 1) is the cosine between that ray and the normal, nearly.
+    plane: Vec3  # The normal, turned away and times K⁻¹: its product with K times a point is that point's offset.
     offset: Float[Array, "pixels"]  # Of the plane from the camera. 0 where there is no depth.
     error: Float[Array, "pixels"]  # The expected one; negative for a guess, which saves a look-up.
     color: UInt32[Array, "pixels"]  # A byte a channel, for the same reason.
@@ -60,6 +63,17 @@ def _weight[Errors: (Array, float)](error_voxels: Errors) -> Errors:
 def _band[Errors: (Array, np.ndarray)](error_voxels: Errors) -> Errors:
     """How many voxels to each side of its surface a pixel speaks of. Frames that differ by more leave two surfaces."""
     return (_DEVIATIONS * error_voxels).clip(_NARROWEST_BAND, _WIDEST_BAND)
+
+
+def _fading(bands_in_front: Array) -> Array:
+    """A pixel counts in full near its surface.
+
+    Behind it fades to nothing, so that thin things keep a back. In front it fades too, so that a frame which looks
+    just past an outline does not carve away what others measured there.
+    """
+    behind = (_FADE_START + _FADE_BEHIND * bands_in_front).clip(0, 1)
+    in_front = (_FADE_START - _FADE_IN_FRONT * bands_in_front).clip(_EMPTY_SPACE_SHARE, 1)
+    return behind * in_front
 
 
 @jax.jit
@@ -93,7 +107,7 @@ def _updated(
     distance = (pixel.offset - along_normal) * jnp.maximum(_STEEPEST / facing, 1)
     band = _band(jnp.abs(pixel.error))
     weight = jnp.where(pixel.error < 0, _GUESS_SHARE, 1) * _weight(pixel.error)
-    weight *= (1.5 + 1.5 * distance / band).clip(0, 1)  # It fades behind the surface, so that thin things keep a back.
+    weight *= _fading(distance / band)
     weight = jnp.where(is_in_view & (pixel.offset > 0) & (facing > 0), weight, 0)
     total = old.weight[..., 0] + weight
     share, distance = stored(
@@ -135,12 +149,14 @@ class Volume:
     def _slots(self, blocks: Blocks) -> tuple[Int[np.ndarray, "blocks"], _Voxels]:
         """Where the blocks lie in the storage, which moves as it grows. New ones are empty."""
         table = self._grid.hashmap()
-        _, is_new = table.activate(Tensor(blocks))
+        is_new = ~table.find(Tensor(blocks))[1].numpy()
+        if is_new.any():  # Activating is slow, also for blocks that are there.
+            table.activate(Tensor(blocks[is_new]))
         slots = table.find(Tensor(blocks))[0].numpy()
         arrays = (self._grid.attribute(name).numpy() for name in _Voxels._fields)
         storage = _Voxels._make(array.reshape(len(array), SIDE**3, -1) for array in arrays)
         for array in storage:
-            array[slots[is_new.numpy()]] = 0
+            array[slots[is_new]] = 0
         return slots, storage
 
     def add(self, scan: Scan, world_from_camera: Pose) -> None:
