@@ -11,10 +11,10 @@ from jax.extend.core import Literal
 from onnx import helper, numpy_helper
 
 from sphere_normals.cgsa import nearest_trusted_dense
-from sphere_normals.exporting.onnx_rules import RULES, Value
+from sphere_normals.exporting.onnx_rules import CALLS, RULES, Value
 
 _OPSET, _IR_VERSION = 18, 8
-_FOLDED_SIZE = 2**14  # Larger constants are computed by the model, not stored in it.
+_FOLDED_SIZE = 2**14  # A constant that would grow past this is computed by the model, not stored in it.
 _INNER = ("jaxpr", "call_jaxpr")  # Where calls keep what they call.
 
 
@@ -58,19 +58,19 @@ class Graph:
 
     def _equation(self, equation: Any, inputs: list[Value]) -> Sequence[Value]:
         kind, params = equation.primitive.name, equation.params
-        if (
-            params.get("name") == "nearest_trusted"
-        ):  # Its loops and scatters save memory that so small a grid does not need.
-            return self.translate(
-                jax.make_jaxpr(jax.vmap(nearest_trusted_dense))(*(v.aval for v in equation.invars)), inputs
-            )
+        if params.get("name") == "nearest_trusted":  # Its loops save memory that so small a grid does not need.
+            dense = jax.make_jaxpr(jax.vmap(nearest_trusted_dense))(*(given.aval for given in equation.invars))
+            return self.translate(dense, inputs)
+        if params.get("name") in CALLS:
+            return [CALLS[params["name"]](self, equation, *inputs)]
         if kind == "scan":
             return self._scan(equation, inputs)
         if inner := [params[key] for key in _INNER if key in params]:
             return self.translate(inner[0], inputs)
         if not any(result.aval.size for result in equation.outvars):  # ONNX reads a size of 0 as "unchanged".
             return [np.zeros(result.aval.shape, result.aval.dtype) for result in equation.outvars]
-        if not any(isinstance(x, str) for x in inputs) and equation.outvars[0].aval.size <= _FOLDED_SIZE:
+        is_constant = not any(isinstance(x, str) for x in inputs)
+        if is_constant and equation.outvars[0].aval.size <= max([_FOLDED_SIZE, *map(np.size, inputs)]):
             outputs = equation.primitive.bind(*inputs, **params)
         else:
             outputs = RULES[kind](self, equation, *inputs)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from onnx import helper
@@ -94,8 +94,18 @@ def _reduction(operator: str) -> Rule:
     return rule
 
 
+def _pointwise_convolution(g: Any, features: Value, matrix: np.ndarray) -> str:
+    """As a convolution, ONNX Runtime fuses it with its bias and keeps its neighbours' layout."""
+    result = g("Conv", g("Transpose", features, perm=(0, 3, 1, 2)), matrix.T[..., None, None])
+    return g("Transpose", result, perm=(0, 2, 3, 1))
+
+
 def _dot(g: Any, equation: Any, *operands: Value) -> str:
     summed, batched = equation.params["dimension_numbers"]
+    left, right = operands
+    is_dense_layer = len(_shape(equation, 0)) == 4 and isinstance(right, np.ndarray) and right.ndim == 2
+    if is_dense_layer and summed == ((3,), (0,)):
+        return _pointwise_convolution(g, left, cast(np.ndarray, right))
     matrices = []
     for side, x in enumerate(operands):
         shape = _shape(equation, side)
@@ -122,10 +132,13 @@ def _gather(g: Any, equation: Any, x: Value, indices: Value) -> str:
     indexed = {
         place: axis for place, axis in enumerate(numbers.start_index_map) if equation.params["slice_sizes"][axis] == 1
     }
-    indices, leading = (
-        g("Gather", indices, _ints(indexed), axis=-1),
-        (*numbers.operand_batching_dims, *indexed.values()),
-    )
+    places = [*(axis for axis in range(len(shape)) if axis not in numbers.offset_dims), *numbers.offset_dims]
+    if len(indexed) == 1 and not numbers.operand_batching_dims:
+        ((place, axis),) = indexed.items()
+        if places[: len(shape) - len(numbers.offset_dims)] == [axis]:  # A list of rows, each staying in its axis.
+            return g("Gather", x, g("Gather", indices, np.int64(place), axis=-1), axis=axis)
+    indices = g("Gather", indices, _ints(indexed), axis=-1)
+    leading = (*numbers.operand_batching_dims, *indexed.values())
     order = [*leading, *(axis for axis in range(len(_shape(equation, 0))) if axis not in leading)]
     picked = g(
         "GatherND",
@@ -133,8 +146,14 @@ def _gather(g: Any, equation: Any, x: Value, indices: Value) -> str:
         _cast(g, indices, np.int64),
         batch_dims=len(numbers.operand_batching_dims),
     )
-    places = [*(axis for axis in range(len(shape)) if axis not in numbers.offset_dims), *numbers.offset_dims]
     return g("Transpose", g("Reshape", picked, _ints(shape[axis] for axis in places)), perm=np.argsort(places).tolist())
+
+
+def _take_columns(g: Any, equation: Any, image: Value, columns: Value) -> str:
+    """As rows, which are copied whole."""
+    batch, height, width = _shape(equation, 0)
+    turned = g("Transpose", g("Reshape", image, _ints([batch * height, width])), perm=(1, 0))
+    return g("Reshape", g("Transpose", g("Gather", turned, columns, axis=0), perm=(1, 0)), _ints(_shape(equation)))
 
 
 def _stack(g: Any, equation: Any, *arrays: Value) -> str:
@@ -143,7 +162,12 @@ def _stack(g: Any, equation: Any, *arrays: Value) -> str:
 
 
 def _unstack(g: Any, equation: Any, x: Value) -> list[str]:
-    return [g("Gather", x, np.int64(index), axis=equation.params["axis"]) for index in range(len(equation.outvars))]
+    """ONNX Runtime picks along the last axis a number at a time, so that axis goes to the front first."""
+    axis, rank = equation.params["axis"], len(_shape(equation, 0))
+    if axis == rank - 1 and axis > 0:
+        x = g("Transpose", x, perm=(axis, *range(axis)))
+        axis = 0
+    return [g("Gather", x, np.int64(index), axis=axis) for index in range(len(equation.outvars))]
 
 
 def _power(g: Any, equation: Any, x: Value) -> str:
@@ -181,4 +205,10 @@ RULES: dict[str, Rule] = {kind: lambda g, _, *x, name=name: g(name, *x) for kind
     "stack": _stack,
     "transpose": lambda g, e, x: g("Transpose", x, perm=e.params["permutation"]),
     "unstack": _unstack,
+}
+
+# Jitted functions, by their names, that run faster in another form than that of their primitives.
+CALLS: dict[str, Rule] = {
+    "relu": lambda g, _, x: g("Relu", x),  # It is fused into the convolution before it.
+    "take_columns": _take_columns,
 }

@@ -34,6 +34,7 @@ def take_rows(image: Shaped[Array, "b h ..."], rows: Int[Array | np.ndarray, "*n
     return image.at[:, rows].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+@jax.jit  # Which names it, for the ONNX export.
 def take_columns(image: Shaped[Array, "b h w"], columns: Int[Array | np.ndarray, "n"]) -> Shaped[Array, "b h n"]:
     """`image[..., columns]`, which XLA would store column by column, and every reader then stride through."""
     batch, height, width = image.shape

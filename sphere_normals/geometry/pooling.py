@@ -23,12 +23,12 @@ def pad_to_multiple(image: Float[Array, "... h w"], multiple: int, mode: str = "
     return jnp.pad(image, padding, mode)
 
 
-def _cells(image: Float[Array, "... h w"], factor: int) -> list[Array]:
+def cells_of(image: Float[Array, "... h w"], factor: int) -> list[Array]:
     """One coarse image for each place in a cell of `factor` x `factor` pixels, row by row."""
     image = pad_to_multiple(image, factor)
     *batch, height, width = image.shape
     image = image.reshape(*batch, height // factor, factor, width // factor, factor)
-    return [image[..., row, :, column] for row in range(factor) for column in range(factor)]
+    return [cell for row in jnp.unstack(image, axis=-3) for cell in jnp.unstack(row, axis=-1)]
 
 
 def _total(terms: list[Array]) -> Array:
@@ -38,7 +38,7 @@ def _total(terms: list[Array]) -> Array:
 def mean_pool(image: Float[Array, "... h w"], factor: int) -> Float[Array, "... h/factor w/factor"]:
     if factor > 2 and factor % 2 == 0:
         return mean_pool(mean_pool(image, 2), factor // 2)
-    return _total(_cells(pad_to_multiple(image, factor, "edge"), factor)) / factor**2
+    return _total(cells_of(pad_to_multiple(image, factor, "edge"), factor)) / factor**2
 
 
 def repeat(image: Float[Array, "... h w"], factor: int) -> Float[Array, "... h*factor w*factor"]:
@@ -71,7 +71,7 @@ def pool_inverse_depth(inverse_depth: Float[Array, "... h w"], factor: int) -> F
         return inverse_depth
     if factor > 2 and factor % 2 == 0:  # Cells are unrolled, so large ones would compile slowly.
         return pool_inverse_depth(pool_inverse_depth(inverse_depth, 2), factor // 2)
-    cells = _cells(inverse_depth, factor)
+    cells = cells_of(inverse_depth, factor)
     typical = _typical(cells)
     # Whole up to half a jump from the typical value, and nothing from a jump on.
     weights = [jnp.clip(2 - 2 * jnp.abs(cell / jnp.maximum(typical, 1e-12) - 1) / JUMP, 0, 1) for cell in cells]

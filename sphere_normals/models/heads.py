@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from sphere_normals.compiling import stored
 from sphere_normals.geometry.filters import DOWN, RIGHT, Gates, gated_integral, gated_mean, shift
 from sphere_normals.geometry.planes import PlaneFit, slopes_from_normal
 from sphere_normals.geometry.pooling import repeat
@@ -19,7 +20,7 @@ from sphere_normals.geometry.sphere import face_camera, fixed_chart, ray_chart, 
 from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.config import HeadForm
 from sphere_normals.models.cues import Cues
-from sphere_normals.models.layers import SMALL, Affine, Features, Map
+from sphere_normals.models.layers import SMALL, Affine, Features, Joined, Map
 
 LOG_WEIGHT_BOUND = 8  # Weights lie within e^±8, so sums of them over a frame cannot overflow.
 GATE_GAIN = 3
@@ -58,12 +59,12 @@ class ToMaps(nn.Module):
     count: int
 
     @nn.compact
-    def __call__(self, x: Features) -> list[Map]:
-        batch, height, width, _ = x.shape
-        cells = nn.Dense(4 * self.count, kernel_init=SMALL, dtype=jnp.float32, name="project")(x)
+    def __call__(self, *parts: Features) -> list[Map]:
+        batch, height, width, _ = parts[0].shape
+        cells = Joined(4 * self.count, kernel_init=SMALL, dtype=jnp.float32, name="project")(*parts)
         maps = cells.reshape(batch, height, width, self.count, 2, 2).transpose(3, 0, 1, 4, 2, 5)
         # Indexing would give each map a gradient the size of them all.
-        return list(jnp.unstack(maps.reshape(self.count, batch, 2 * height, 2 * width)))
+        return list(jnp.unstack(stored(maps.reshape(self.count, batch, 2 * height, 2 * width))))
 
 
 def _bounded(x: Array, bound: float) -> Array:
@@ -116,7 +117,7 @@ class NormalOutput(NamedTuple):
     final: Vec3
     direct: Vec3  # The spherical head's own answer, before plane fits are blended in.
     expected_error_rad: Map
-    features: Features  # What the head read them from.
+    features: list[Features]  # What the head read them from.
 
 
 class NormalHead(nn.Module):
@@ -125,10 +126,10 @@ class NormalHead(nn.Module):
     form: HeadForm
     refine: bool = True
 
-    def _direct(self, x: Features, ray: Vec3) -> Vec3:
+    def _direct(self, features: list[Features], ray: Vec3) -> Vec3:
         if self.form == "vector":
-            return (Vec3(*ToMaps(3, name="direct")(x)) - ray).unit()
-        azimuth, elevation = ToMaps(2, name="direct")(x)
+            return (Vec3(*ToMaps(3, name="direct")(*features)) - ray).unit()
+        azimuth, elevation = ToMaps(2, name="direct")(*features)
         if self.form == "fixed-angles":
             return fixed_chart().outward(vector_from_angles(2 * _half_turn(azimuth), _half_turn(elevation)))
         return normal_about_ray(azimuth, elevation, ray)
@@ -136,12 +137,12 @@ class NormalHead(nn.Module):
     @nn.compact
     def __call__(self, x: Features, color: Features, cues: Cues) -> NormalOutput:
         # A second look at the inputs places each edge within its cell.
-        detail = nn.Dense(x.shape[-1], name="detail")(jnp.concatenate([x, cues.features[0], color], -1))
-        x = jnp.concatenate([x, nn.relu(detail)], -1)
-        direct = self._direct(x, cues.rays.direction)
+        detail = Joined(x.shape[-1], name="detail")(x, cues.features[0], color)
+        features = [x, nn.relu(detail)]
+        direct = self._direct(features, cues.rays.direction)
         if not self.refine:
-            return NormalOutput(direct, direct, _as_angle(ToMaps(1, name="error")(x)[0]), x)
-        *votes, right, down, reach, sureness, error = ToMaps(len(cues.fits) + 5, name="mixing")(x)
+            return NormalOutput(direct, direct, _as_angle(ToMaps(1, name="error")(*features)[0]), features)
+        *votes, right, down, reach, sureness, error = ToMaps(len(cues.fits) + 5, name="mixing")(*features)
         blend = _blend(direct, cues.fits, votes)
         rounds = _two_rounds(right, down, nn.sigmoid(NORMAL_REACH(reach)))
         mean = Vec3(*gated_mean(blend.parts, _positive(SURENESS_GAIN * sureness), *rounds))
@@ -151,7 +152,7 @@ class NormalHead(nn.Module):
         doubts = jax.lax.stop_gradient((1 - mean.dot(mean), 1 - final.dot(direct)))
         evidence = [jnp.log(jnp.abs(doubt) + NORMAL_DOUBT_FLOOR) + NORMAL_DOUBT_OFFSET for doubt in doubts]
         error += _weighed(self, evidence, NORMAL_DOUBT_GAIN)
-        return NormalOutput(final, direct, _as_angle(error), x)
+        return NormalOutput(final, direct, _as_angle(error), features)
 
 
 def _roughness(image: Map) -> Map:
@@ -163,9 +164,7 @@ def _roughness(image: Map) -> Map:
 
 class DepthOutput(NamedTuple):
     log_depth: Map
-    relative_error: (
-        Map  # The expected one, which is that of the log depth. NaN from a network that has no such estimate.
-    )
+    relative_error: Map  # The expected one, which is that of the log depth. NaN if the network has none.
 
 
 class DepthHead(nn.Module):
@@ -173,11 +172,11 @@ class DepthHead(nn.Module):
 
     with_error: bool
 
-    def _review(self, x: Features, cues: Cues, normals: NormalOutput, log_depth: Map) -> DepthOutput:
+    def _review(self, features: list[Features], cues: Cues, normals: NormalOutput, log_depth: Map) -> DepthOutput:
         """Goes back to the measurement where that is the better, and says how far off the outcome may be."""
-        keep, error = ToMaps(2, name="review")(x)
+        keep, error = ToMaps(2, name="review")(*features)
         disagreement = cues.measured * (cues.log_depth - log_depth)
-        log_depth += nn.sigmoid(KEEP(keep)) * disagreement
+        log_depth = stored(log_depth + nn.sigmoid(KEEP(keep)) * disagreement)
 
         # As for the normals, some evidence of error arises only after the features.
         doubts = jnp.abs(disagreement), _roughness(log_depth), normals.expected_error_rad / RADIANS_PER_DEPTH_ERROR
@@ -187,8 +186,8 @@ class DepthHead(nn.Module):
 
     @nn.compact
     def __call__(self, x: Features, cues: Cues, normals: NormalOutput) -> DepthOutput:
-        x = jnp.concatenate([x, normals.features], -1)  # A jump in depth lies where those have placed an edge.
-        change, trust, daring, right, down, reach = ToMaps(6, name="mixing")(x)
+        features = [x, *normals.features]  # A jump in depth lies where those have placed an edge.
+        change, trust, daring, right, down, reach = ToMaps(6, name="mixing")(*features)
         guess_weight = _positive(DARING(daring))
         weight = cues.measured * _positive(TRUST_GAIN * trust) + guess_weight
         start = cues.log_depth + jnp.tanh(change / GUESS_UNIT) * guess_weight / weight
@@ -200,4 +199,4 @@ class DepthHead(nn.Module):
         log_depth = cues.log_depth + _bounded(integral - cues.log_depth, MOST_CORRECTION)
         if not self.with_error:
             return DepthOutput(log_depth, jnp.full_like(log_depth, jnp.nan))
-        return self._review(x, cues, normals, log_depth)
+        return self._review(features, cues, normals, log_depth)

@@ -1,5 +1,6 @@
 """Building blocks. Resolution changes by reshapes and matrix products, which are quick on every back end."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
@@ -7,9 +8,12 @@ from typing import Any, Protocol, Self
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
+from flax.linen.dtypes import promote_dtype
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from sphere_normals.compiling import stored
+from sphere_normals.geometry.pooling import cells_of
 
 type Features = Float[Array, "b h w c"]
 type Map = Float[Array, "b h w"]
@@ -62,8 +66,25 @@ def depth_to_space(x: Float[Array, "b h w 4*c"]) -> Float[Array, "b 2*h 2*w c"]:
 
 def quarters(maps: Sequence[Map]) -> list[Float[Array, "b h/2 w/2"]]:
     """`space_to_depth` for maps that are not yet stacked."""
-    maps = stored(maps)
-    return [image[:, row::2, column::2] for row in (0, 1) for column in (0, 1) for image in maps]
+    by_map = [cells_of(image, 2) for image in stored(maps)]
+    return [cell for same_place in zip(*by_map, strict=True) for cell in same_place]
+
+
+class Joined(nn.Module):
+    """`nn.Dense` on features side by side. Copying them into one array would take longer than the product."""
+
+    width: int
+    kernel_init: nn.initializers.Initializer = nn.linear.default_kernel_init
+    dtype: DTypeLike | None = None
+
+    @nn.compact
+    def __call__(self, *parts: Features) -> Features:
+        *starts, channels = itertools.accumulate(part.shape[-1] for part in parts)
+        kernel = self.param("kernel", self.kernel_init, (channels, self.width), jnp.float32)
+        bias = self.param("bias", nn.initializers.zeros, (self.width,), jnp.float32)
+        kernel, bias, *inputs = promote_dtype(kernel, bias, *parts, dtype=self.dtype)
+        first, *others = map(jnp.matmul, inputs, jnp.split(kernel, starts))
+        return sum(others, first + bias)
 
 
 class Down(nn.Module):
@@ -135,6 +156,7 @@ class MutualFusion(nn.Module):
         def transform(x: Features, guide: Features, name: str) -> Features:
             scale = nn.Dense(x.shape[-1], kernel_init=SMALL, name=f"{name}_scale")(guide)
             shift = nn.Dense(x.shape[-1], kernel_init=SMALL, name=f"{name}_shift")(guide)
-            return x * (1 + nn.soft_sign(scale)) + shift
+            soft_sign = scale / (1 + jnp.abs(scale))  # `nn.soft_sign` guards against infinity, at twice the cost.
+            return x * (1 + soft_sign) + shift
 
         return transform(normal, depth, "normal"), transform(depth, normal, "depth")

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Shaped, UInt8
 
+from sphere_normals.compiling import stored
 from sphere_normals.frames.prediction import Prediction
 from sphere_normals.geometry.bands import Taps, in_bands, linear_taps, take_nearest
 from sphere_normals.geometry.camera import Camera
@@ -139,6 +140,6 @@ def predict(
     if across == down == 1:
         outputs = _outputs(surfels._replace(normal=face_camera(surfels.normal, camera.rays().direction)), inputs.depth)
     else:
-        coarse = Coarse(surfels, surfels.plane(working.unproject(*working.pixels())), small_color)
+        coarse = stored(Coarse(surfels, surfels.plane(working.unproject(*working.pixels())), small_color))
         outputs = in_bands(finish, coarse, inputs, down)
     return Prediction(**outputs._asdict(), doubtful_share=doubtful_share)

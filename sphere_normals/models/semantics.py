@@ -13,7 +13,7 @@ from sphere_normals.geometry.vector import Vec3
 from sphere_normals.models.cues import RAY_GAIN
 from sphere_normals.models.dinov2 import PATCH
 from sphere_normals.models.heads import ToMaps, normal_about_ray
-from sphere_normals.models.layers import Context, Features, Residual, Up
+from sphere_normals.models.layers import Context, Features, Joined, Residual, Up
 
 TOKEN_PITCH = 10  # Pixels of the working grid to a token: 768 tokens at 320x240, which two cores can afford.
 KEY_GROUP = 4  # Channels that are summed into one of CGSA's keys. Distances hardly change, and cost a quarter.
@@ -50,8 +50,7 @@ class SemanticDecoder(nn.Module):
     def __call__(self, taps: list[Features], colors: list[Features], camera: Camera) -> Semantics:
         batch, rows, columns, _ = taps[0].shape
         ray = camera.resized(columns, rows).rays().direction
-        tokens = jnp.concatenate(taps, -1)
-        x = nn.Dense(self.widths[3], name="tokens")(tokens)
+        x = Joined(self.widths[3], name="tokens")(*taps)
         x += nn.Dense(self.widths[3], name="rays")(stack_last([RAY_GAIN * ray.x, RAY_GAIN * ray.y]).astype(x.dtype))
         x = Residual(name="first")(x)
         x = Residual(name="second")(Context(name="context")(x))
