@@ -1,6 +1,7 @@
 """Parses the command line, and turns faults that users can mend into one line."""
 
 import functools
+import logging
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,6 +18,16 @@ _COMMANDS: dict[str, Callable] = {
     command.__name__.lower(): command
     for command in (Predict, Demo, Inspect, View, Reconstruct, Fuse, Export, Render, Train, Evaluate)
 }
+
+
+class _Printer(logging.Handler):
+    """Shows what the package says that it is waiting for, beside the command's other notes."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), flush=True)
+
+
+_PRINTER = _Printer()
 
 
 def reporting_faults(command: Main) -> Callable[..., int]:
@@ -36,6 +47,9 @@ def reporting_faults(command: Main) -> Callable[..., int]:
 
 @reporting_faults
 def main(arguments: Sequence[str] | None) -> int:
+    logger = logging.getLogger("sphere_normals")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_PRINTER)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments[:1] == ["train"]:
         run_dir: Path = tyro.MISSING

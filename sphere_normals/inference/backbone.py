@@ -1,6 +1,7 @@
 """DINOv2-small's published parameters, from the Hugging Face hub or a folder. They are never bundled."""
 
 import functools
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ def _download() -> Path:
 
     if isinstance(kept := try_to_load_from_cache(HUB_NAME, _FILE), str):  # A robot need not ask the hub at each start.
         return Path(kept)
+    logging.getLogger(__name__).info("downloading %s (88 MB), once", HUB_NAME)
     try:
         return Path(hf_hub_download(HUB_NAME, _FILE))
     except OSError as fault:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ def _traced(function: Function, config: object, *arguments: Any) -> tuple[jax.Ar
     path = folder / "traces" / name
     if kept := read_kept(path):
         return jax.export.deserialize(bytearray(kept)).call(*leaves)
+    logging.getLogger(__name__).info("compiling the network for this frame size; that takes some seconds, and is kept")
     flat = jax.jit(lambda *leaves: tuple(function(*jax.tree.unflatten(structure, leaves))))
     trace = jax.export.export(flat)(*shapes)
     keep(path, trace.serialize())

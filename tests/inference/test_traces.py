@@ -54,3 +54,10 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(run, tmp_path):
     path.unlink()
     path.mkdir()
     assert run(2) and run(2)
+
+
+def test_only_the_first_use_says_that_it_is_compiling(run, caplog):
+    with caplog.at_level("INFO", "sphere_normals"):
+        run(2)
+        run(2)
+    assert ["compiling" in record.message for record in caplog.records] == [True]
