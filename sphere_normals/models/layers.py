@@ -83,7 +83,7 @@ class Joined(nn.Module):
         kernel = self.param("kernel", self.kernel_init, (channels, self.width), jnp.float32)
         bias = self.param("bias", nn.initializers.zeros, (self.width,), jnp.float32)
         kernel, bias, *inputs = promote_dtype(kernel, bias, *parts, dtype=self.dtype)
-        first, *others = map(jnp.matmul, inputs, jnp.split(kernel, starts))
+        first, *others = map(jnp.matmul, inputs, jnp.split(kernel, starts), strict=True)
         return sum(others, first + bias)
 
 

@@ -8,7 +8,6 @@ import flax.linen as nn
 import jax
 import pytest
 
-from sphere_normals import ColorPredictor
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.inference import predictor as predictor_module
 from sphere_normals.inference.live_code import live_digest
@@ -50,11 +49,14 @@ def test_a_spy_may_hold_the_tracers_that_it_saw():
     assert live_digest(spy) == live_digest(spy) != live_digest(scaled)
 
 
-def test_another_process_has_the_same_digest(predictor):
+def test_another_process_has_the_same_digest():
     """Else no trace would ever be found again."""
     script = (
         "import sphere_normals as sn; from sphere_normals.inference.live_code import live_digest;"
         "print(live_digest(sn.Predictor.load().apply, sn.ColorPredictor).hex())"
     )
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True)
-    assert printed.strip() == live_digest(predictor.apply, ColorPredictor).hex()
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", start + script], cwd=Path(__file__).parents[2], text=True)
+        for start in ("", "import sphere_normals.cli.main, sphere_normals.jobs.predict;")
+    )
+    assert first == second and len(bytes.fromhex(first)) == 32

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from sphere_normals import InputError, weights
+from sphere_normals import InputError
+from sphere_normals.inference import weights
 from sphere_normals.training.presets import PRESETS
 
 

@@ -3,6 +3,7 @@ import json
 import shutil
 
 import cv2
+import jax
 import numpy as np
 import pytest
 
@@ -11,7 +12,9 @@ from sphere_normals.cli.main import main
 from sphere_normals.jobs.render import render_folder
 from sphere_normals.synthetic.config import RenderConfig
 from sphere_normals.synthetic.labels import boundaries
+from sphere_normals.synthetic.render import picture, room_key
 from tests.probe import angle_deg
+from tests.rooms import CONFIG, staged
 
 SMALL = ["--width", "96", "--height", "72", "--samples", "4", "--seed", "5"]
 
@@ -67,11 +70,19 @@ def test_overwriting_leaves_none_of_the_earlier_rooms(folder, tmp_path):
     assert json.loads((out / "meta.json").read_text())["sensors"].keys() == {"000000"}
 
 
-def test_qualities_light_the_same_room_differently(folder, tmp_path):
-    folders = [folder]
-    for quality in ("directional", "local", "outdoor"):
-        folders.append(tmp_path / quality)
-        assert main(["render", "--count", "1", "--quality", quality, *SMALL, "--out", str(folders[-1])]) == 0
-    for one, other in itertools.combinations(folders, 2):
-        assert (read(one, "labels") == read(other, "labels")).mean() > 0.999
-        assert 2 < np.abs(read(one, "color").astype(int) - read(other, "color")).mean() < 70
+def test_qualities_light_the_same_room_differently():
+    key = room_key(1, 0)
+    scene, view = staged(key, CONFIG)
+    view = view._replace(camera=view.camera.resized(96, 72))
+    pictured = jax.jit(picture, static_argnames="config")
+    qualities = ("directional", "local", "full")
+    frames = [jax.device_get(pictured(key, scene, view, RenderConfig(quality, samples=4))) for quality in qualities]
+    for one, other in itertools.combinations(frames, 2):
+        assert (one.labels == other.labels).mean() > 0.999
+        assert 2 < np.abs(one.color.astype(int) - other.color).mean() < 70
+
+
+def test_daylight_alone_lights_the_same_room_differently(folder, tmp_path):
+    assert main(["render", "--count", "1", "--quality", "outdoor", *SMALL, "--out", str(tmp_path)]) == 0
+    assert (read(folder, "labels") == read(tmp_path, "labels")).mean() > 0.999
+    assert 2 < np.abs(read(folder, "color").astype(int) - read(tmp_path, "color")).mean() < 70

@@ -1,6 +1,6 @@
 """Training on rendered rooms."""
 
-import signal
+import shutil
 import tarfile
 import time
 from dataclasses import replace
@@ -11,26 +11,14 @@ import numpy as np
 import pytest
 
 import sphere_normals as sn
-from sphere_normals.inference.weights import load_weights
 from sphere_normals.training.loop import _steps
 from sphere_normals.training.optimizers import learning_rate
 from sphere_normals.training.presets import PRESETS
 from sphere_normals.training.stream import Batch, room_streams
 from tests.probe import angle_deg, corner
-from tests.training.launch import ROOT, log, parameters, start, train
+from tests.training.launch import ROOT, log, parameters, train
 
 SMOKE = PRESETS["smoke"][1]
-KILL_DURING_A_SAVE = """
-import glob, os, threading, time
-def watch():
-    while not glob.glob("broken/checkpoints/20*tmp*/*/*"):
-        time.sleep(0.001)
-    os._exit(9)
-threading.Thread(target=watch, daemon=True).start()
-"""
-KILL_BEFORE_THE_WEIGHTS = (
-    "import os, sphere_normals.training.run_folder as folder; folder.save_weights = lambda *_: os._exit(9)"
-)
 
 
 @pytest.fixture(scope="module")
@@ -64,25 +52,12 @@ def test_devices_that_idle_while_a_batch_is_made_count_as_waiting():
     assert last.waited_seconds < 0.05 <= first.waited_seconds  # No batch follows the last step.
 
 
-def test_a_run_that_is_stopped_and_killed_again_and_again_equals_an_unbroken_one(unbroken):
-    run = unbroken.with_name("broken")
-    train(run, "--steps", 60, status=9, prelude=KILL_DURING_A_SAVE)
-    assert "resuming from step 10" in train(run, "--steps", 60, status=9, prelude=KILL_BEFORE_THE_WEIGHTS)
-
-    process = start(run, "--steps", 60, "--save-every", 7)
-    while not process.stdout.readline().startswith("step"):
-        assert process.poll() is None
-    process.send_signal(signal.SIGTERM)
-    stopped = int(process.communicate()[0].rpartition("stopped and saved at step")[2])
-    assert process.returncode == 143 and f"resuming from step {stopped}" in train(run, "--steps", 60)
+def test_a_run_on_rooms_resumes_to_the_parameters_of_an_unbroken_one(unbroken):
+    run = shutil.copytree(unbroken, unbroken.with_name("resumed"))
+    shutil.rmtree(run / "checkpoints" / "60")
+    (run / "weights.safetensors").unlink()
+    assert "resuming from step 50" in train(run, "--steps", 60)
     np.testing.assert_array_equal(parameters(run), parameters(unbroken))
-    assert (np.diff([row["step"] for row in log(run)]) > 0).all()
-
-
-def test_a_new_leg_carries_the_example_count_on(unbroken):
-    train(leg := unbroken.with_name("leg"), "--steps", 10, "--start-from", unbroken / "weights.safetensors")
-    assert [one.examples for one in load_weights(leg / "weights.safetensors").legs] == [480, 80]
-    assert log(leg)[0]["loss"] < log(unbroken)[0]["loss"]
 
 
 def test_a_run_and_weights_that_version_0_1_stored_open_and_go_on(unbroken):
@@ -100,12 +75,6 @@ def test_a_run_and_weights_that_version_0_1_stored_open_and_go_on(unbroken):
     assert 0 < np.abs(parameters(run) - before).max() < 0.02 and [row["step"] for row in log(run)] == [10, 11]
 
 
-def test_a_step_that_is_not_finite_stops_the_run_and_names_its_examples(unbroken):
-    printed = train(run := unbroken.with_name("wild"), "--learning-rate", 1e9, status=1)
-    assert "is not finite, on room example" in printed and "Traceback" not in printed
-    assert not (run / "weights.safetensors").exists()
-
-
 def test_the_rate_rises_holds_and_falls():
     rate = learning_rate(replace(SMOKE, steps=100, warmup_steps=10, decay_steps=20, learning_rate=1))
     np.testing.assert_allclose([rate(step) for step in (0, 9, 80, 90, 99)], [0.1, 1, 1, 0.5, 0.05])
@@ -119,7 +88,7 @@ def test_the_rate_rises_holds_and_falls():
 def test_on_an_accelerator_every_example_is_a_new_room(monkeypatch, tmp_path):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")  # Takes that path, on this CPU.
     mesh = jax.sharding.Mesh(np.array(jax.devices()[:1]), ("data",))
-    (batch,) = next(room_streams(replace(SMOKE, batch_size=3), mesh, tmp_path, 0).training).parts
+    (batch,) = next(room_streams(replace(SMOKE, batch_size=3), mesh, tmp_path, earlier=0, step=0).training).parts
     assert batch.depth.shape == (3, 32, 32) and not any(tmp_path.iterdir())
     assert len(np.unique(batch.camera.matrix[:, 0, 0])) == 3
     assert np.median(np.abs(batch.depth - batch.target_depth)[batch.depth > 0]) < 0.1

@@ -16,21 +16,10 @@ from sphere_normals.training.presets import PRESETS
 from tests.bucket import stand_in
 from tests.layouts import DEPTH, depth_in, frame_folder, put
 from tests.networks import random_weights
-from tests.training.launch import log, parameters, start, train
+from tests.training.launch import PLAIN_NETWORK, log, parameters, start, train
 
 # Plain SGD shows any error in the gradient's scale, which Muon would hide.
-OPTIONS = (
-    "--data",
-    "data",
-    "--optimizer",
-    "sgd",
-    "--learning-rate",
-    0.01,
-    "--start-from",
-    "first.safetensors",
-    "--save-every",
-    2,
-)
+OPTIONS = ("--data", "data", "--optimizer", "sgd", "--learning-rate", 0.01, "--save-every", 2)
 
 
 @pytest.fixture(scope="module")
@@ -43,39 +32,43 @@ def root(tmp_path_factory):
             root / "data" / "depth" / f"{stem}.png",
             depth_in(1000, random.normal(DEPTH, 0.01) * (random.random(DEPTH.shape) > 0.2)),
         )
-    save_weights(root / "first.safetensors", random_weights("smoke", 0.3))
+    save_weights(root / "smoke.safetensors", random_weights("smoke", 0.3))
+    save_weights(root / "unet-small.safetensors", random_weights("unet-small", **PLAIN_NETWORK))
     return root
 
 
-@pytest.fixture(scope="module")
-def alone(root):
-    train(root / "alone", *OPTIONS, "--steps", 4, devices=1)
-    return root / "alone"
+def options(preset, steps):
+    return *OPTIONS, "--start-from", f"{preset}.safetensors", "--steps", steps
 
 
-def assert_same_run(run, alone):
-    first = np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(random_weights("smoke", 0.3).params)])
+def assert_same_run(run, alone, preset):
+    leaves = jax.tree.leaves(load_weights(run.with_name(f"{preset}.safetensors")).params)
+    first = np.concatenate([leaf.ravel() for leaf in leaves])
     assert [row["loss"] for row in log(run)] == pytest.approx([row["loss"] for row in log(alone)], rel=1e-4)
     assert np.linalg.norm(parameters(run) - parameters(alone)) < 1e-3 * np.linalg.norm(parameters(alone) - first)
 
 
-def test_eight_devices_give_one_devices_loss_and_update(root, alone):
-    train(root / "eight", *OPTIONS, "--steps", 4, devices=8)
-    assert_same_run(root / "eight", alone)
+def test_eight_devices_give_one_devices_loss_and_update(root):
+    train(root / "one", *options("smoke", 4), devices=1)
+    train(root / "eight", *options("smoke", 4), devices=8)
+    assert_same_run(root / "eight", root / "one", "smoke")
 
 
-def test_two_processes_train_save_and_resume_and_one_device_goes_on_from_their_four(root, alone):
+def test_two_processes_train_save_and_resume_and_one_device_goes_on_from_their_four(root):
+    preset = "unet-small"
     for steps in (2, 4):
         with socket.create_server(("127.0.0.1", 0)) as free:
             hosts = "--coordinator", f"127.0.0.1:{free.getsockname()[1]}", "--processes", 2
-        both = [start(root / "hosts", *OPTIONS, "--steps", steps, *hosts, "--process-id", index) for index in (0, 1)]
+        words = *options(preset, steps), "--decay-steps", 0, *hosts
+        both = [start(root / "hosts", *words, "--process-id", index, preset=preset) for index in (0, 1)]
         printed = [process.communicate(timeout=300)[0] for process in both]
         assert [process.returncode for process in both] == [0, 0], printed
     assert "resuming from step 2" in printed[0]
-    assert_same_run(root / "hosts", alone)
-    for name in ("hosts", "alone"):
-        assert "resuming from step 4" in train(root / name, *OPTIONS, "--steps", 6, devices=1)
-    assert_same_run(root / "hosts", alone)
+
+    words = *options(preset, 6), "--decay-steps", 0
+    assert "resuming from step 4" in train(root / "hosts", *words, preset=preset, devices=1)
+    train(root / "alone", *words, preset=preset, devices=1)
+    assert_same_run(root / "hosts", root / "alone", preset)
 
 
 def test_data_and_runs_may_lie_in_a_bucket(root, tmp_path, monkeypatch, capsys):
