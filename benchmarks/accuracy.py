@@ -9,8 +9,10 @@ import numpy as np
 import tyro
 
 import sphere_normals as sn
+from benchmarks.hard_cases import scan_lines
 from benchmarks.peers.open3d_normals import open3d_normals
 from benchmarks.peers.opencv_normals import opencv_normals
+from sphere_normals.cli.runtime import start_jax
 from sphere_normals.data.sources import open_frames
 from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
@@ -21,6 +23,16 @@ from sphere_normals.metrics import angle_deg
 
 def _phone_sized(depth: np.ndarray) -> np.ndarray:
     return resize_nearest(depth, 256, round(256 * depth.shape[0] / depth.shape[1]))
+
+
+def _on_its_side(predictor: sn.Predictor, frame: Example) -> np.ndarray:
+    """The normals of the frame turned by a quarter, turned back."""
+    (fx, _, cx), (_, fy, cy), _ = frame.camera.matrix
+    matrix = np.array([[fy, 0, cy], [0, fx, frame.camera.width - 1 - cx], [0, 0, 1]])
+    camera = sn.Camera(matrix, frame.camera.height, frame.camera.width)
+    normals = predictor(np.rot90(frame.color), np.rot90(frame.depth), camera).normals
+    x, y, z = np.unstack(np.rot90(normals, -1), axis=-1)
+    return np.stack([-y, x, z], -1)
 
 
 def _jitter_deg(method: Callable[[Example], np.ndarray], frame: Example) -> float:
@@ -35,6 +47,7 @@ def _jitter_deg(method: Callable[[Example], np.ndarray], frame: Example) -> floa
 
 def main(folders: tyro.conf.Positional[list[Path]], weights: Path | None = None) -> None:
     """Pixels are pooled within a folder, and folders averaged."""
+    start_jax()
     ours = sn.Predictor.load(weights)
     no_cgsa = sn.Predictor(replace(ours.weights, config=replace(ours.weights.config, cgsa=False)))
     methods: dict[str, Callable[[Example], np.ndarray]] = {
@@ -42,13 +55,17 @@ def main(folders: tyro.conf.Positional[list[Path]], weights: Path | None = None)
         "without colour": lambda frame: ours(None, frame.depth, frame.camera).normals,
         "CGSA off": lambda frame: no_cgsa(frame.color, frame.depth, frame.camera).normals,
         "depth 256 wide": lambda frame: ours(frame.color, _phone_sized(frame.depth), frame.camera).normals,
+        "16 scan lines": lambda frame: ours(frame.color, scan_lines(frame.depth), frame.camera).normals,
+        "on its side": lambda frame: _on_its_side(ours, frame),
+        "without depth": lambda frame: ours(frame.color, 0 * frame.depth, frame.camera).normals,
         "Open3D, tuned": lambda frame: open3d_normals(frame.depth, frame.camera.matrix),
         "OpenCV, tuned": lambda frame: opencv_normals(frame.camera.matrix, *frame.depth.shape)(frame.depth),
     }
     rows = defaultdict(list)
     for folder in folders:
         sums = defaultdict(list)
-        for _, frame, *_ in open_frames(folder):
+        for labelled in open_frames(folder):
+            frame = labelled.example
             known = is_known(frame.target_normals)
             masks = known, known & (frame.depth > 0), known & (frame.depth == 0)
             for name, method in methods.items():

@@ -92,11 +92,16 @@ def _cost_rows(predictor: sn.Predictor, walk: Path, scratch: Path) -> Iterator[l
         yield [name, f"{1e3 * seconds:.0f} ms", f"{seconds / call:.1f}x", *peaks]
 
 
-def main(rooms: int = 3, frames: int = 48, weights: Path | None = None, costs: bool = True) -> None:
-    """Surfaces are scored by F at 1 cm, and paths by their RMS error in millimetres. Costs are those of `fast`."""
+def main(
+    rooms: int = 3, frames: int = 48, weights: Path | None = None, costs: bool = True, keep: Path | None = None
+) -> None:
+    """Surfaces are scored by F at 1 cm, and paths by their RMS error in millimetres. Costs are those of `fast`.
+
+    `keep` is a folder for the rendered walks, which later runs then reuse.
+    """
     start_jax()
     with tempfile.TemporaryDirectory() as scratch:
-        walks = [Path(scratch, str(room)) for room in range(rooms)]
+        walks = [Path(keep or scratch, str(room)) for room in range(rooms)]
         for room, walk in enumerate(walks):
             write_walk(walk, room, frames)
         print_table(_score_rows(sn.Predictor.load(weights), walks))

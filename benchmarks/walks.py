@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from sphere_normals.captures.layouts.frame_folder import write_frame
+from sphere_normals.captures.layouts.frame_folder import has_frame, write_frame
 from sphere_normals.frames.frame import Pose
 from sphere_normals.geometry.camera import Camera
 from sphere_normals.geometry.vector import Basis, Vec3
@@ -49,7 +49,9 @@ def _images(
 
 
 def write_walk(folder: Path, room: int, frames: int, width: int = 640, height: int = 480) -> None:
-    """As a posed frame folder, whose targets are the exact depth."""
+    """As a posed frame folder, whose targets are the exact depth. A whole one is kept."""
+    if has_frame(folder, f"{frames - 1:04}") and not has_frame(folder, f"{frames:04}"):
+        return
     key, config = room_key(_SEED, room), RenderConfig("local", width, height)  # Quick shadows would flicker.
     scene, start = jax.jit(stage, static_argnames="config")(key, config)
     camera = Camera.from_field_of_view(_FOV_DEG, width, height)
