@@ -13,7 +13,8 @@ from onnx import helper, numpy_helper
 from sphere_normals.cgsa import nearest_trusted_dense
 from sphere_normals.exporting.onnx_rules import CALLS, RULES, Value
 
-_OPSET, _IR_VERSION = 18, 8
+_OPSET = 18
+_IR_VERSION = 8  # The oldest that has that opset, so that older runtimes open the file.
 _FOLDED_SIZE = 2**14  # A constant that would grow past this is computed by the model, not stored in it.
 _INNER = ("jaxpr", "call_jaxpr")  # Where calls keep what they call.
 
@@ -22,9 +23,16 @@ def _declared(name: str, aval: Any) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(aval.dtype)), aval.shape)
 
 
+def _with_more_axes(outside: Sequence[Any], inside: Sequence[Any]) -> int:
+    """How many of a loop's variables have more axes than their counterparts in its body."""
+    return sum(outer.aval.ndim > inner.ndim for outer, inner in zip(outside, inside, strict=True))
+
+
 class Graph:
     def __init__(self, numbers: Iterator[int]) -> None:
-        self._numbers, self._nodes, self._constants = numbers, list[onnx.NodeProto](), list[onnx.TensorProto]()
+        self._numbers = numbers  # Shared with inner graphs, so that no two tensors have one name.
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
 
     def _name(self, value: Value) -> str:
         if isinstance(value, str):
@@ -81,18 +89,21 @@ class Graph:
 
     def _scan(self, equation: Any, inputs: list[Value]) -> list[str]:
         """Constants come first, then the carry, then what is scanned, which has one more axis outside than inside."""
-        body, backward = equation.params["jaxpr"], int(equation.params["reverse"])
-        scanned, stacked = (
-            sum(outer.aval.ndim > inner.ndim for outer, inner in zip(*pair, strict=True))
-            for pair in ((equation.invars, body.in_avals), (equation.outvars, body.out_avals))
-        )
-        constants = len(inputs) - scanned - (len(equation.outvars) - stacked)
-        inner, names = Graph(self._numbers), [f"v{next(self._numbers)}" for _ in inputs[constants:]]
+        body = equation.params["jaxpr"]
+        scanned = _with_more_axes(equation.invars, body.in_avals)
+        stacked = _with_more_axes(equation.outvars, body.out_avals)
+        carried = len(equation.outvars) - stacked
+        constants = len(inputs) - scanned - carried
+
+        inner = Graph(self._numbers)
+        names = [f"v{next(self._numbers)}" for _ in inputs[constants:]]
         results = inner.translate(body, [*inputs[:constants], *names])
         graph = inner.finish(dict(zip(names, body.in_avals[constants:], strict=True)), results, body.out_avals)
-        directions = {"scan_input_directions": [backward] * scanned} | (
-            {"scan_output_directions": [backward] * stacked} if stacked else {}
-        )
+
+        backward = int(equation.params["reverse"])
+        directions = {"scan_input_directions": [backward] * scanned}
+        if stacked:
+            directions["scan_output_directions"] = [backward] * stacked
         return self.node("Scan", inputs[constants:], len(results), body=graph, num_scan_inputs=scanned, **directions)
 
     def finish(
@@ -107,7 +118,8 @@ class Graph:
 
 def to_onnx(traced: Any, inputs: Sequence[str], outputs: Sequence[str]) -> onnx.ModelProto:
     """`traced` comes from `jax.make_jaxpr`. An output that has an input's name gets the prefix `completed_`."""
-    graph, outputs = Graph(itertools.count()), [f"completed_{name}" if name in inputs else name for name in outputs]
+    graph = Graph(itertools.count())
+    outputs = [f"completed_{name}" if name in inputs else name for name in outputs]
     results = graph.translate(traced, inputs)
     whole = graph.finish(dict(zip(inputs, traced.in_avals, strict=True)), results, traced.out_avals, outputs)
     return helper.make_model(whole, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)

@@ -50,7 +50,7 @@ def _shown_size(image: np.ndarray) -> tuple[int, int]:
 def _raw_grid(frame: Frame, eye_from_camera: Turn) -> _Grid:
     """From the sensor's depth alone. Each normal is that of a plane through the pixel's nearest neighbours."""
     size = _shown_size(frame.depth)
-    rays = frame.camera.resized(*frame.depth.shape[::-1]).rays()
+    rays = frame.camera.for_shape(frame.depth.shape).rays()
     normals = np.asarray(fit_planes(invert(frame.depth), rays, radius=1).normal.stack())
     depth = resize_nearest(frame.depth, *size)
     return _Grid(frame.camera.resized(*size), depth, resize_nearest(normals, *size) @ eye_from_camera.T, depth > 0)
@@ -63,7 +63,7 @@ def _shown_maps(maps: Maps) -> Maps:
 
 def _completed_grid(maps: Maps, camera: Camera, eye_from_camera: Turn) -> _Grid:
     depth = maps["depth"]
-    return _Grid(camera.resized(*depth.shape[::-1]), depth, maps["normals"] @ eye_from_camera.T, maps["measured"] > 0)
+    return _Grid(camera.for_shape(depth.shape), depth, maps["normals"] @ eye_from_camera.T, maps["measured"] > 0)
 
 
 def _own_paintings(grid: _Grid, color: Picture | None, near: float, far: float) -> dict[str, _Painting]:
@@ -76,7 +76,7 @@ def _own_paintings(grid: _Grid, color: Picture | None, near: float, far: float) 
         "measured or filled in": _Painting(origins, Key(swatches=(_MEASURED, _FILLED))),
     }
     if color is not None:
-        paintings["image"] = _Painting(resize_smooth(color, *grid.depth.shape[::-1]), Key("As the camera saw it"))
+        paintings["image"] = _Painting(resize_smooth(color, *grid.camera.size), Key("As the camera saw it"))
     return paintings
 
 
@@ -121,7 +121,7 @@ def _panels(frame: Frame, maps: Maps, eye_from_camera: Turn) -> list[Panel]:
 def frame_scene(frame: Frame, maps: Maps, up: Uprightness) -> Scene:
     eye_from_camera = upright_eye(up)
     maps = _shown_maps(maps)
-    camera = frame.camera.resized(*maps["depth"].shape[::-1])
+    camera = frame.camera.for_shape(maps["depth"].shape)
     rays = grid_points(np.ones_like(maps["depth"]), camera).reshape(-1, 3)
     return Scene(
         frame.stem,
