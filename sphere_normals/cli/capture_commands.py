@@ -47,10 +47,10 @@ def _require_free(path: Path, overwrite: bool) -> None:
 @dataclass(frozen=True, kw_only=True)
 class _Predicting:
     weights: str | None = None
-    """fast, which is the default; or a run or a file that training wrote. Sharp and the colour-only networks
+    """fast, which is the default; sharp; or a run or a file that training wrote. Sharp and the colour-only networks
     also take pictures without depth."""
     backbone: Path | None = None
-    """For weights of the sharp preset: a folder with DINOv2-small's model.safetensors, instead of the download."""
+    """For sharp: a folder with DINOv2-small's model.safetensors, instead of the download."""
 
     def predictor(self) -> Predictor | ColorPredictor:
         start_jax()

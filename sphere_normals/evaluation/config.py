@@ -34,9 +34,9 @@ class EvaluateConfig:
     split: str | None = None
     """By default the only one, or test, or validation."""
     weights: str | None = None
-    """fast, or a run or a file that training wrote. With no other method, fast is scored."""
+    """fast, sharp, or a run or a file that training wrote. With no other method, fast is scored."""
     backbone: Path | None = None
-    """For weights of the sharp preset: a folder with DINOv2-small's model.safetensors, instead of the download."""
+    """For sharp: a folder with DINOv2-small's model.safetensors, instead of the download."""
     baseline: Baseline | None = None
     predictions: Path | None = None
     """Another tool's results: normals/ID.npy or .png, and perhaps depth/ID.png; or labels/, or boundaries/."""

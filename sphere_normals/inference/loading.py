@@ -13,7 +13,7 @@ from sphere_normals.models.config import ColorNetworkConfig
 def load_predictor(
     name: str | os.PathLike[str] | None, backbone: str | os.PathLike[str] | None = None
 ) -> Predictor | ColorPredictor:
-    """For a weights file or a run folder, which may be gs://; or for fast, which is the default."""
+    """For a weights file or a run folder, which may be gs://; or for fast, which is the default, or sharp."""
     if name is None:
         return Predictor.load()
     weights = load_weights(name)

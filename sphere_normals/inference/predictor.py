@@ -79,9 +79,9 @@ class Predictor:
 
     @staticmethod
     def load(path: str | os.PathLike[str] | None = None, backbone: str | os.PathLike[str] | None = None) -> Predictor:
-        """The bundled weights "fast", which are the default, or those of a file that training wrote.
+        """The bundled weights "fast", which are the default, or "sharp"; or those of a file that training wrote.
 
-        Those of the `sharp` preset download DINOv2-small once, unless `backbone` is a folder with its file.
+        `sharp` needs DINOv2-small. It is downloaded once, unless `backbone` is a folder with its `model.safetensors`.
         """
         return Predictor(load_weights(BUNDLED["fast"] if path is None else path), backbone)
 

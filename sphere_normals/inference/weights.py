@@ -19,7 +19,8 @@ from sphere_normals.models.config import AnyNetworkConfig, network_config
 from sphere_normals.models.initial import initial_params
 
 FORMAT_VERSION = 3
-BUNDLED = dict.fromkeys(("fast", "bundled"), Path(__file__).with_name("fast.safetensors"))  # By their names.
+BUNDLED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("fast", "sharp")}
+BUNDLED["bundled"] = BUNDLED["fast"]
 _HEADER = "sphere-normals"
 
 
@@ -85,7 +86,7 @@ def load_weights(source: str | os.PathLike[str]) -> Weights:
         if header["format_version"] == 1:
             arrays = migrated(arrays, config)
 
-    if path not in BUNDLED.values():  # Tracing the network takes half a second, and a test has checked that file.
+    if path not in BUNDLED.values():  # Tracing the network takes half a second, and a test has checked those files.
         _check_parameters(path, arrays, config)
     return Weights(unflatten_dict(arrays, sep="/"), config, legs, path.name)
 

@@ -12,9 +12,9 @@ class NodeConfig:
     """ROS has no parameter without a value, so 0 and the empty string stand for none."""
 
     weights: str = "fast"
-    """fast, or a file that training wrote."""
+    """fast, sharp, or a file that training wrote."""
     backbone: str = ""
-    """A folder with DINOv2-small, for weights of the sharp preset on a robot that is offline."""
+    """A folder with DINOv2-small, for sharp on a robot that is offline."""
     units_per_metre: float = 0.0
     """Of the depth. By default floats are metres and integers millimetres, if that is plausible."""
     lens: Literal["auto", "raw", "rectified"] = "auto"

@@ -45,7 +45,7 @@ class TrainConfig:
     """On accelerators, how many examples each new room gives, through other cameras."""
     seed: int = 0
     start_from: Path | None = None
-    """Weights to go on from: a file, or fast. Parts that they lack start anew, and no example repeats."""
+    """Weights to go on from: a file, fast or sharp. Parts that they lack start anew, and no example repeats."""
     backbone: Path | None = None
     """For sharp: a folder with DINOv2-small's model.safetensors, instead of the download."""
     imagenet: str | None = None

@@ -18,9 +18,9 @@ def _small(task: Literal["normals", "segmentation", "boundaries"]) -> TrainConfi
 
 
 PRESETS = {
-    "fast": ("The bundled network.", TrainConfig()),
+    "fast": ("The bundled network that has no pretrained part.", TrainConfig()),
     "sharp": (
-        "Our decoders on frozen DINOv2-small.",
+        "The bundled decoders on frozen DINOv2-small.",
         TrainConfig(NetworkConfig(semantic_widths=(16, 48, 96, 192), overview_width=144), learning_rate=1e-3),
     ),
     "smoke": (

@@ -32,7 +32,7 @@ def scene(here):
 
 @pytest.fixture
 def sharp(tiny, monkeypatch):
-    """A tiny network stands in for one of the sharp preset, and like it needs no depth."""
+    """A tiny network stands in for the bundled one, and like it needs no depth."""
     monkeypatch.setattr(loading, "load_weights", lambda name: {"sharp": tiny.weights}[name])
     monkeypatch.setattr(loading, "Predictor", lambda weights, backbone: tiny)
     monkeypatch.setattr(sn.Predictor, "needs_depth", False)

@@ -205,9 +205,9 @@ def test_weights_and_against_take_the_same_names(name):
 
 def test_a_folder_with_the_name_of_bundled_weights_is_not_taken_for_them(capsys):
     frame_folder(Path("data"), ["0"], labelled=True)
-    put(Path("fast/normals/0.png"), encode_normals(NORMALS))
-    assert evaluate("--baseline mean-normal --against fast", status=1) is None and "./fast" in capsys.readouterr().err
-    assert evaluate("--baseline mean-normal --against ./fast")["against"]["normals"]["mean"] < 0.01
+    put(Path("sharp/normals/0.png"), encode_normals(NORMALS))
+    assert evaluate("--baseline mean-normal --against sharp", status=1) is None and "./sharp" in capsys.readouterr().err
+    assert evaluate("--baseline mean-normal --against ./sharp")["against"]["normals"]["mean"] < 0.01
 
 
 def test_the_panorama_has_the_floor_on_top_and_a_facing_wall_at_minus_90():
