@@ -44,6 +44,16 @@ LIMITS = {
         angle_miscalibration=1.3,
         depth_miscalibration=1.45,
     ),
+    "sharp": Figures(
+        angle_deg=14,
+        hole_angle_deg=13.5,
+        hole_depth_percent=7.3,
+        detail_deg=38.5,
+        left_by_color=0.62,
+        surer_half=0.13,
+        angle_miscalibration=1.2,
+        depth_miscalibration=1.35,
+    ),
 }
 
 
@@ -116,7 +126,7 @@ def test_no_figure_is_over_its_limit(name, bundled, result, rooms):
     figures = figures_of(result, bundled(None, rooms.depth, rooms.camera), rooms)
     limits = LIMITS[name]._asdict()
     failed = [figure for figure, value in figures._asdict().items() if not value <= limits[figure]]  # NaN fails too.
-    assert not failed, figures
+    assert not failed, ", ".join(f"{figure} {value:.3g}" for figure, value in figures._asdict().items())
 
 
 def test_cgsa_shapes_the_normals_in_holes(bundled, result, rooms, monkeypatch):

@@ -15,14 +15,18 @@ def bundled():
     return weights.load_weights(weights.BUNDLED["fast"])
 
 
-def test_the_bundled_weights_are_small_and_say_what_they_learned_from(bundled):
-    assert weights.BUNDLED["fast"].stat().st_size <= 10_000_000
-    assert bundled.config == PRESETS["fast"][1].network
+@pytest.mark.parametrize(("name", "most_bytes"), [("fast", 10_000_000), ("sharp", 25_000_000)])
+def test_the_bundled_weights_are_small_and_say_what_they_learned_from(name, most_bytes):
+    bundled = weights.load_weights(name)
+    assert weights.BUNDLED[name].stat().st_size <= most_bytes
+    assert bundled.config == PRESETS[name][1].network and "backbone" not in bundled.params
     assert bundled.examples > 0 and all("simulated by sphere-normals" in leg.data for leg in bundled.legs)
 
 
-def test_weights_survive_a_round_trip(bundled, tmp_path):
+@pytest.mark.parametrize("name", ["fast", "sharp"])
+def test_weights_survive_a_round_trip(name, tmp_path):
     """Opening the copy also checks the bundled parameters, which opening the original skips."""
+    bundled = weights.load_weights(name)
     weights.save_weights(tmp_path / "w", bundled)
     again = weights.load_weights(tmp_path / "w")
     assert (again.config, again.legs) == (bundled.config, bundled.legs)
