@@ -169,7 +169,7 @@ def main(
     folders: tyro.conf.Positional[tuple[Path, ...]] = (),
     frames: int = 6,
     sizes: tuple[Size, ...] = SIZES,
-    rounds: int = 2,
+    rounds: int = 1,
 ) -> None:
     """On so many frames of these captures, or else of rendered rooms, resized. JAX uses a GPU if it has one."""
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Several processes share it.

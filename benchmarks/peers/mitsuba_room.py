@@ -90,19 +90,19 @@ def _mesh(shape: Any, material: Any) -> Any:
     )
     if material.emission.sum() > 0:
         properties["emitter"] = mi.load_dict({"type": "area", "radiance": _rgb(material.emission)})
-    mesh = mi.Mesh("part", len(vertices), len(faces), props=properties, has_vertex_normals=True)
-    buffers, axes = mi.traverse(mesh), np.stack([x, y, z])
-    buffers["vertex_positions"], buffers["faces"] = (vertices @ axes + center).ravel(), faces.ravel().astype(np.uint32)
-    buffers.update()
-    buffers["vertex_normals"] = (normals @ axes).ravel()  # After the update, which recomputes them.
-    buffers.update()
+    axes = np.stack([x, y, z])
+    mesh = mi.Mesh(properties)
+    mesh.from_fields(
+        faces=mi.TensorXu(faces.reshape(-1, 3).astype(np.uint32)),
+        positions=mi.TensorXf(vertices @ axes + center),
+        normals=mi.TensorXf(normals @ axes / np.linalg.norm(normals, axis=1, keepdims=True)),
+    )
     return mesh
 
 
 def to_mitsuba(scene: Scene, view: Viewpoint, bounces: int, variant: str = "scalar_rgb") -> Any:
     """A scene for `mitsuba.render`. The arguments must be `portable`."""
     mi.set_variant(variant)
-    mi.set_log_level(mi.LogLevel.Error)  # It warns of slivers while computing normals that we then replace.
     scene, view = jax.device_get((scene, view))
     camera, origin = view.camera, np.array(view.position.parts)
     description = {
