@@ -1,6 +1,7 @@
 import itertools
 import json
 import shutil
+from dataclasses import replace
 
 import cv2
 import jax
@@ -72,17 +73,15 @@ def test_overwriting_leaves_none_of_the_earlier_rooms(folder, tmp_path):
 
 def test_qualities_light_the_same_room_differently():
     key = room_key(1, 0)
-    scene, view = staged(key, CONFIG)
-    view = view._replace(camera=view.camera.resized(96, 72))
     pictured = jax.jit(picture, static_argnames="config")
-    qualities = ("directional", "local", "full")
-    frames = [jax.device_get(pictured(key, scene, view, RenderConfig(quality, samples=4))) for quality in qualities]
+
+    def seen(room, light):
+        scene, view = staged(key, room)
+        view = view._replace(camera=view.camera.resized(96, 72))
+        return jax.device_get(pictured(key, scene, view, RenderConfig(light, samples=4)))
+
+    frames = [seen(CONFIG, light) for light in ("directional", "local", "full")]
+    frames.append(seen(replace(CONFIG, quality="outdoor"), "full"))  # It differs in its lamps, not in its tracer.
     for one, other in itertools.combinations(frames, 2):
         assert (one.labels == other.labels).mean() > 0.999
         assert 2 < np.abs(one.color.astype(int) - other.color).mean() < 70
-
-
-def test_daylight_alone_lights_the_same_room_differently(folder, tmp_path):
-    assert main(["render", "--count", "1", "--quality", "outdoor", *SMALL, "--out", str(tmp_path)]) == 0
-    assert (read(folder, "labels") == read(tmp_path, "labels")).mean() > 0.999
-    assert 2 < np.abs(read(folder, "color").astype(int) - read(tmp_path, "color")).mean() < 70

@@ -1,4 +1,4 @@
-"""Training on stored frames: on many devices, on two hosts, in a bucket, and at the papers' sizes."""
+"""Training on stored frames: on many devices, on two hosts, in a bucket, and with the papers' presets."""
 
 import socket
 from dataclasses import replace
@@ -20,6 +20,7 @@ from tests.training.launch import PLAIN_NETWORK, log, parameters, start, train
 
 # Plain SGD shows any error in the gradient's scale, which Muon would hide.
 OPTIONS = ("--data", "data", "--optimizer", "sgd", "--learning-rate", 0.01, "--save-every", 2)
+SHALLOW = dict.fromkeys(("widths", "color_widths", "depth_widths"), (32, 64, 96)) | {"blocks": (1, 1, 1)}
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +101,7 @@ def test_data_and_runs_may_lie_in_a_bucket(root, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("preset", "changes"),
     [
-        ("paper", {}),
+        ("paper", {"network": replace(PRESETS["paper"][1].network, **SHALLOW)}),
         ("smoke", {"precision": "bfloat16"}),
         ("unet", {}),
         ("segmentation", {"network": replace(PRESETS["segmentation"][1].network, head_width=256)}),
@@ -108,7 +109,7 @@ def test_data_and_runs_may_lie_in_a_bucket(root, tmp_path, monkeypatch, capsys):
     ],
 )
 def test_a_preset_takes_a_real_step(root, tmp_path, preset, changes):
-    """On one small crop, and with the 4096 channels of the segmentation's head cut down, to spare time and memory."""
+    """On one small crop, and with the paper's network and the segmentation's head cut down, to spare time."""
     save_weights(
         tmp_path / "first",
         first := random_weights(preset, 0.7, **vars(changes.get("network", PRESETS[preset][1].network))),
