@@ -68,7 +68,7 @@ def test_stablehlo_gives_the_predictors_result_without_colour(predictor, here):
     assert_same(opened(here / "model.stablehlo")(depth=NOISY, intrinsics=K), predictor(None, NOISY, K))
 
 
-@pytest.mark.parametrize("name", ["model.onnx", "model.stablehlo"])
+@pytest.mark.parametrize("name", ["model.onnx", pytest.param("model.stablehlo", marks=pytest.mark.slow)])
 def test_sharp_takes_its_backbone_along_and_a_phones_depth_or_none(sharp, here, name):
     color, _, matrix, _ = corner(604, 453)
     depth = NOISY[2::5, 2::5]

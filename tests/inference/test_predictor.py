@@ -167,6 +167,7 @@ def test_a_frame_is_the_same_alone_in_a_batch_and_under_vmap(predictor):
     assert angle_deg(mapped.normals[1], alone.normals).max() < 0.1
 
 
+@pytest.mark.slow
 def test_gradients_reach_the_depth_and_are_finite_in_holes():
     predictor = sn.Predictor(random_weights("smoke", 0.5))  # Its gradient takes half as long to compile.
 

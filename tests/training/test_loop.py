@@ -85,6 +85,7 @@ def test_the_rate_rises_holds_and_falls():
     )
 
 
+@pytest.mark.slow
 def test_on_an_accelerator_every_example_is_a_new_room(monkeypatch, tmp_path):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")  # Takes that path, on this CPU.
     mesh = jax.sharding.Mesh(np.array(jax.devices()[:1]), ("data",))

@@ -20,7 +20,6 @@ from tests.training.launch import PLAIN_NETWORK, log, parameters, start, train
 
 # Plain SGD shows any error in the gradient's scale, which Muon would hide.
 OPTIONS = ("--data", "data", "--optimizer", "sgd", "--learning-rate", 0.01, "--save-every", 2)
-SHALLOW = dict.fromkeys(("widths", "color_widths", "depth_widths"), (32, 64, 96)) | {"blocks": (1, 1, 1)}
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +48,7 @@ def assert_same_run(run, alone, preset):
     assert np.linalg.norm(parameters(run) - parameters(alone)) < 1e-3 * np.linalg.norm(parameters(alone) - first)
 
 
+@pytest.mark.slow
 def test_eight_devices_give_one_devices_loss_and_update(root):
     train(root / "one", *options("smoke", 4), devices=1)
     train(root / "eight", *options("smoke", 4), devices=8)
@@ -101,15 +101,15 @@ def test_data_and_runs_may_lie_in_a_bucket(root, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("preset", "changes"),
     [
-        ("paper", {"network": replace(PRESETS["paper"][1].network, **SHALLOW)}),
-        ("smoke", {"precision": "bfloat16"}),
+        pytest.param("paper", {}, marks=pytest.mark.slow),
+        pytest.param("smoke", {"precision": "bfloat16"}, marks=pytest.mark.slow),
         ("unet", {}),
         ("segmentation", {"network": replace(PRESETS["segmentation"][1].network, head_width=256)}),
         ("hed", {"learning_rate": 2e-5, "network": replace(PRESETS["hed"][1].network, working_pixels=80 * 60)}),
     ],
 )
 def test_a_preset_takes_a_real_step(root, tmp_path, preset, changes):
-    """On one small crop, and with the paper's network and the segmentation's head cut down, to spare time."""
+    """On one small crop, and with the segmentation's head cut down, to spare time."""
     save_weights(
         tmp_path / "first",
         first := random_weights(preset, 0.7, **vars(changes.get("network", PRESETS[preset][1].network))),
