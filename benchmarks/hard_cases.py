@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import tyro
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Float, UInt8
 
 import sphere_normals as sn
 from benchmarks.timing import print_table
@@ -66,8 +66,8 @@ def _room() -> Scene:
     return _nearest(back, floor, left)
 
 
-def _mean_error(result: sn.Prediction, scene: Scene, where: Bool[np.ndarray, "h w"] | bool = True) -> float:
-    return float(np.mean(np.asarray(angle_deg(result.normals, scene.normals)), where=where))
+def _mean_error(result: sn.Prediction, scene: Scene) -> float:
+    return float(np.mean(np.asarray(angle_deg(result.normals, scene.normals))))
 
 
 def corrugation_deg(predictor: sn.Predictor) -> float:

@@ -7,7 +7,6 @@ import pytest
 
 import sphere_normals as sn
 from sphere_normals.geometry.fitting import back_project
-from tests.networks import random_weights
 from tests.probe import WIDE_CAMERA, angle_deg, corner
 
 PROBE = corner()
@@ -168,9 +167,7 @@ def test_a_frame_is_the_same_alone_in_a_batch_and_under_vmap(predictor):
 
 
 @pytest.mark.slow
-def test_gradients_reach_the_depth_and_are_finite_in_holes():
-    predictor = sn.Predictor(random_weights("smoke", 0.5))  # Its gradient takes half as long to compile.
-
+def test_gradients_reach_the_depth_and_are_finite_in_holes(predictor):
     def objective(depth):
         result = predictor.apply(predictor.params, COLOR, depth, K)
         return result.normals[..., 1].mean() + result.depth.mean()

@@ -40,5 +40,6 @@ def log(run):
     return [json.loads(line) for line in (run / "log.jsonl").read_text().splitlines()]
 
 
-def parameters(run):
-    return np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(load_weights(run / "weights.safetensors").params)])
+def parameters(source):
+    """Of a run or a weights file, as one vector."""
+    return np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(load_weights(source).params)])

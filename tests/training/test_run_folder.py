@@ -22,14 +22,14 @@ from tests.bucket import stand_in
 from tests.disk import no_room_beyond, snapshot
 from tests.layouts import NORMALS, depth_in, frame_folder, put
 from tests.networks import random_weights
+from tests.training.launch import PLAIN_NETWORK
 
-NETWORK = {"widths": (4,) * 5, "convolutions": (1,) * 5}
 START = (Leg("other rooms", 1000, {}),)
 
 
 @pytest.fixture(scope="module")
 def weights():
-    return random_weights("hed-small", **NETWORK)
+    return random_weights("hed-small", **PLAIN_NETWORK)
 
 
 @pytest.fixture

@@ -42,8 +42,7 @@ def options(preset, steps):
 
 
 def assert_same_run(run, alone, preset):
-    leaves = jax.tree.leaves(load_weights(run.with_name(f"{preset}.safetensors")).params)
-    first = np.concatenate([leaf.ravel() for leaf in leaves])
+    first = parameters(run.with_name(f"{preset}.safetensors"))
     assert [row["loss"] for row in log(run)] == pytest.approx([row["loss"] for row in log(alone)], rel=1e-4)
     assert np.linalg.norm(parameters(run) - parameters(alone)) < 1e-3 * np.linalg.norm(parameters(alone) - first)
 
