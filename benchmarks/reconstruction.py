@@ -1,5 +1,6 @@
 """Walks through rendered rooms: our mesh and path beside Open3D's, and what `reconstruct` costs."""
 
+import math
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from sphere_normals.reconstruction.scan import moved
 VOXEL = 0.01  # Metres, for every method.
 _OPTIONS = sn.ReconstructOptions(voxel=VOXEL)
 _LEAST_WEIGHTS = (1, 3, 6)  # Open3D's one setting that matters. It gets the best of these on each walk.
+_REACHES = (math.inf, 4.0)  # Metres. Past 4, as through windows, the noise of stereo is many centimetres.
 _MORE = 10  # The factor on the frames of the long run.
 
 
@@ -43,36 +45,42 @@ def exact_frames(walk: Path) -> list[Frame]:
     return [frame._replace(depth=labelled.example.target_depth) for frame, labelled in pairs]
 
 
-def _scores(predictor: sn.Predictor, walk: Path) -> Scores:
+def _scores(predictor: sn.Predictor, walk: Path) -> list[Scores]:
+    """For each of `_REACHES`."""
     capture = sn.open_capture(walk)
     frames, exact = list(capture), exact_frames(walk)
     true: dict[str, Pose] = {frame.stem: frame.world_from_camera for frame in frames}
     surface = ExactSurface(exact)
-
-    def best_of_open3d(frames: list[Frame]) -> float:
-        return max(surface.score(open3d_fusion(frames, VOXEL, weight)).f for weight in _LEAST_WEIGHTS)
+    of_raw = [open3d_fusion(frames, VOXEL, weight) for weight in _LEAST_WEIGHTS]
+    of_exact = [open3d_fusion(exact, VOXEL, weight) for weight in _LEAST_WEIGHTS]
+    ours = sn.reconstruct(predictor, capture, _OPTIONS).mesh
 
     # A tracked mesh lies in its first camera, whose true pose alone brings it into the world.
     tracked = sn.reconstruct(predictor, sn.open_capture(walk, options=sn.ReadOptions(ignore_poses=True)), _OPTIONS)
     first = next(iter(tracked.poses))
     in_world = moved(tracked.mesh.vertices.T, true[first] @ np.linalg.inv(tracked.poses[first])).T
-    return Scores(
-        raw=best_of_open3d(frames),
-        ours=surface.score(sn.reconstruct(predictor, capture, _OPTIONS).mesh).f,
-        exact=best_of_open3d(exact),
-        tracked=surface.score(tracked.mesh._replace(vertices=in_world)).f,
-        path_mm=1000 * path_error(list(tracked.poses.values()), [true[stem] for stem in tracked.poses]),
-        open3d_path_mm=1000 * path_error(open3d_odometry(frames), list(true.values())),
-    )
+    path_mm = 1000 * path_error(list(tracked.poses.values()), [true[stem] for stem in tracked.poses])
+    open3d_path_mm = 1000 * path_error(open3d_odometry(frames), list(true.values()))
+    return [
+        Scores(
+            raw=max(surface.score(mesh, reach).f for mesh in of_raw),
+            ours=surface.score(ours, reach).f,
+            exact=max(surface.score(mesh, reach).f for mesh in of_exact),
+            tracked=surface.score(tracked.mesh._replace(vertices=in_world), reach).f,
+            path_mm=path_mm,
+            open3d_path_mm=open3d_path_mm,
+        )
+        for reach in _REACHES
+    ]
 
 
 def _score_rows(predictor: sn.Predictor, walks: list[Path]) -> Iterator[list[str]]:
-    yield ["Room", *_HEADINGS]
-    rows = []
-    for walk in walks:
-        rows.append(_scores(predictor, walk))
-        yield [walk.name, *(f"{value:.1f}" for value in rows[-1])]
-    yield ["Median", *(f"{statistics.median(column):.1f}" for column in zip(*rows, strict=True))]
+    yield ["Room", "Within", *_HEADINGS]
+    by_walk = [_scores(predictor, walk) for walk in walks]
+    for reach, rows in zip(_REACHES, zip(*by_walk, strict=True), strict=True):
+        medians = [statistics.median(column) for column in zip(*rows, strict=True)]
+        for name, row in zip([*(walk.name for walk in walks), "Median"], [*rows, medians], strict=True):
+            yield [name, f"{reach:g} m", *(f"{value:.1f}" for value in row)]
 
 
 def _cost_rows(predictor: sn.Predictor, walk: Path, scratch: Path) -> Iterator[list[str]]:

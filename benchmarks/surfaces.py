@@ -1,5 +1,6 @@
 """Scores of a reconstruction: its surface against the exact one, and its path against the true one."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,13 +37,19 @@ class ExactSurface:
         cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(np.array(points.T, np.float64, order="C")))
         self._points = np.array(cloud.voxel_down_sample(_SPACING).points)
         self._tree = KDTree(self._points, balanced_tree=False)
+        self._middle = np.mean([frame.world_from_camera[:3, 3] for frame in frames], 0)
 
-    def score(self, mesh: Mesh) -> Score:
+    def score(self, mesh: Mesh, reach: float = math.inf) -> Score:
+        """Of what lies within `reach` metres of the middle of the camera's path."""
         random = np.random.default_rng(0)
-        offs, _ = self._tree.query(random.choice(mesh.vertices, _SAMPLES), distance_upper_bound=_NEAR)
+
+        def some(points: Float[np.ndarray, "n 3"]) -> Float[np.ndarray, "samples 3"]:
+            return random.choice(points[np.linalg.norm(points - self._middle, axis=1) < reach], _SAMPLES)
+
+        offs, _ = self._tree.query(some(mesh.vertices), distance_upper_bound=_NEAR)
         scene = o3d.t.geometry.RaycastingScene()
         scene.add_triangles(Tensor(mesh.vertices.astype(np.float32)), Tensor(mesh.triangles.astype(np.uint32)))
-        misses = scene.compute_distance(Tensor(random.choice(self._points, _SAMPLES).astype(np.float32))).numpy()
+        misses = scene.compute_distance(Tensor(some(self._points).astype(np.float32))).numpy()
         return Score(100 * np.mean(offs < _NEAR), 100 * np.mean(misses < _NEAR))
 
 

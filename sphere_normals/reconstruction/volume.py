@@ -19,15 +19,17 @@ SIDE = 8  # Voxels along a block.
 _NARROWEST_BAND, _WIDEST_BAND = 3.0, 8.0  # Voxels: enough for a cube's corners, and one block.
 _DEVIATIONS = 3.0  # Between those, the band is so many expected errors wide.
 _STEEPEST = 0.25  # The cosine of a slant past which a pixel's plane is not extended any further along its ray.
-_WORST_GUESS = 1.5  # Voxels of expected error. A worse guess would add more wrong surface than right.
-_WORST_MEASUREMENT = 6.0  # A measurement may be worse, since its noise averages out over the frames.
+_WORST_GUESS = 4.0  # Voxels of expected error. A worse guess would add more wrong surface than right.
+_WORST_MEASUREMENT = 15.0  # A measurement may be worse, since its noise averages out over the frames.
 _WORST_FUSED = 2.5  # What must be left of it then. Of 0.8 to 4, this scores best on rendered walks.
 _FADE_START = 1.5  # Over 1, which leaves a third of the band on each side at full weight.
 _FADE_BEHIND, _FADE_IN_FRONT = 1.5, 1.2  # Weight lost over the band's width. These score best on rendered walks.
 _EMPTY_SPACE_SHARE = 0.1  # What is left in front, which still lets many frames clear one frame's floater.
 _ROUNDING = 0.1  # Voxels of error that any pixel has, so that none counts without bound.
-_GUESS_SHARE = 1e-7  # So little that thousands of guesses do not outweigh the worst measurement.
-_LEAST_MEASURED_WEIGHT = 1e-5  # A voxel with less has only guesses.
+_GUESS_SHARE = 1e-10  # So little that thousands of guesses do not outweigh the worst measurement.
+_LEAST_MEASURED_WEIGHT = 1e-7  # A voxel with less has only guesses.
+_STEEPEST_CROSSING = 2.5  # Voxels of distance from one voxel to the next. Across a true surface it is 1 at most.
+_ON_THE_GRID = 0.01  # Voxels. A vertex has two whole coordinates, but for so much rounding.
 _CHUNK = 256  # Blocks updated at once. They stay in a core's cache, and one program serves every frame.
 _KEY_BITS = 20  # For each axis of a block's place, which makes one 64-bit number of it.
 
@@ -186,6 +188,25 @@ class Volume:
             is_guess = weight < _LEAST_MEASURED_WEIGHT
             is_sure = np.where(is_guess, weight / _GUESS_SHARE > _weight(_WORST_GUESS), weight > _weight(_WORST_FUSED))
             weights[chunk] = weight * is_sure
+
+    def _distances(self, places: Int[np.ndarray, "n 3"]) -> Float[np.ndarray, "n"]:
+        """At voxels of blocks that are there."""
+        blocks, within = np.divmod(places, SIDE)
+        slots = self._grid.hashmap().find(Tensor(blocks))[0].numpy()
+        x, y, z = within.T
+        return self._grid.attribute("tsdf").numpy()[slots, z, y, x, 0]
+
+    def without_skirts(self, mesh: Mesh) -> Mesh:
+        """Its own mesh, less what hangs back from outlines.
+
+        There the space behind a thing borders on the empty space beside it, so the distance changes its sign in a leap.
+        """
+        if not len(mesh.triangles):
+            return mesh
+        places = mesh.vertices / self.voxel
+        before = self._distances(np.floor(places + _ON_THE_GRID).astype(np.int32))
+        after = self._distances(np.ceil(places - _ON_THE_GRID).astype(np.int32))
+        return mesh.keeping(np.abs(after - before) < _STEEPEST_CROSSING)
 
     def mesh(self, least_weight: float = 0) -> Mesh:
         """The surface between voxels that have more than this weight. An exact pixel gives 1."""

@@ -16,7 +16,7 @@ def fused(*scans, pose=HERE):
         volume.add(scan, pose)
         witnesses.offer(scan, pose)
     volume.drop_unsure()
-    return without_floaters(volume.mesh(), witnesses)
+    return without_floaters(volume.without_skirts(volume.mesh()), witnesses)
 
 
 def test_a_wall_comes_back_in_its_place_and_colour_facing_the_camera():
@@ -58,6 +58,22 @@ def test_what_other_views_looked_through_is_taken_away():
         witnesses.offer(scan, pose_of((across, 0, 0)))
     assert volume.mesh().vertices[:, 2].min() < 1.01
     assert without_floaters(volume.mesh(), witnesses).vertices[:, 2].min() > 1.4
+
+
+def test_no_skirt_hangs_back_from_the_outline_of_a_board():
+    scan = wall(1.707)
+    scan.depth[30:90, 40:120] = 1.507
+    volume = Volume(VOXEL, 100)
+    volume.add(scan, HERE)
+
+    def counts(mesh):
+        depths = mesh.vertices[:, 2]
+        return {"board": np.sum(np.abs(depths - 1.507) < 1e-3), "skirt": np.sum((depths > 1.515) & (depths < 1.69))}
+
+    whole, trimmed = counts(volume.mesh()), counts(volume.without_skirts(volume.mesh()))
+    assert whole["skirt"] > 100
+    assert trimmed["skirt"] == 0
+    assert trimmed["board"] > 0.9 * whole["board"]
 
 
 def test_seeing_a_scene_again_takes_no_more_blocks():
