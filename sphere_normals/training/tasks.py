@@ -1,8 +1,10 @@
 """What each network is trained to do: a task is a function from parameters and a batch to a loss and a report."""
 
+import contextlib
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
@@ -22,6 +24,7 @@ from sphere_normals.models.rgbd import Estimate, RGBDNetwork
 from sphere_normals.models.vgg import color_network
 from sphere_normals.outputs.pictures import CLASS_COLORS
 from sphere_normals.synthetic.labels import boundaries
+from sphere_normals.training import winograd
 from sphere_normals.training.config import NormalLoss, TrainConfig
 
 type Scalar = Float[Array, ""]
@@ -173,7 +176,10 @@ def rgbd_terms(estimate: Estimate, batch: Example[Array], config: NetworkConfig,
 def _rgbd(
     network: RGBDNetwork, normal_loss: NormalLoss, params: Params, batch: Example[Array]
 ) -> tuple[Scalar, StepReport]:
-    estimate = cast(Estimate, network.apply(params, batch.color / 255, invert(batch.depth), batch.camera))
+    # Accelerators choose their own algorithms, and bfloat16 has too few digits for Winograd's sums.
+    suits_winograd = jax.default_backend() == "cpu" and network.dtype == jnp.float32
+    with nn.intercept_methods(winograd.in_place_of_convolutions) if suits_winograd else contextlib.nullcontext():
+        estimate = cast(Estimate, network.apply(params, batch.color / 255, invert(batch.depth), batch.camera))
     scaled = (batch.target_depth > 0) & (estimate.depth > 0)
     off_mm = 1000 * jnp.abs(jax.lax.stop_gradient(estimate.depth) - batch.target_depth)
     scores = {"doubtful": jnp.stack([estimate.doubtful_share.mean(), 1.0]), "depth_mm": _mean_where(off_mm, scaled)}
