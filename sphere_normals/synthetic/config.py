@@ -10,7 +10,7 @@ SensorKind = Literal[
     "structured-light", "active-stereo", "time-of-flight", "phone-lidar", "passive-stereo", "scan-lines",
     "sparse-points", "clean",
 ]  # fmt: skip
-RENDERER_VERSION = 2  # Goes up whenever a key gives another picture, so that stored rooms are not mixed with new ones.
+RENDERER_VERSION = 3  # Goes up whenever a key gives another picture, so that stored rooms are not mixed with new ones.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sphere_normals.geometry.vector import Vec3
 from sphere_normals.synthetic.cameras import holes
 from sphere_normals.synthetic.cameras.phone import spread_dots
 from sphere_normals.synthetic.cameras.sensor import Principle, Sensor
-from sphere_normals.synthetic.cameras.stereo import match_blocks
+from sphere_normals.synthetic.cameras.stereo import match_stereo
 from sphere_normals.synthetic.fields import Map, blur, by_instance, smooth_noise, warp
 from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.rendering import Rendering
@@ -99,7 +99,7 @@ def _find(key: PRNGKeyArray, sensor: Sensor, lit: Map, color: Vec3, clean: Rende
     """The inverse depth that the sensor's principle makes of `lit`, before noise and holes."""
     ways = {
         Principle.WINDOW: lambda key: _through_window(Luck(key), sensor, lit, pixel),
-        Principle.MATCHING: lambda key: match_blocks(key, lit, color.sum() / 3, clean.camera, pixel),
+        Principle.MATCHING: lambda key: match_stereo(key, lit, color.sum() / 3, clean, pixel),
         Principle.DOTS: lambda key: spread_dots(key, lit, color, pixel),
         Principle.EXACT: lambda key: invert(clean.depth),
     }

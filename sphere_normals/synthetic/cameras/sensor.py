@@ -20,7 +20,7 @@ class Principle(IntEnum):
     """How depth is found, before noise and holes."""
 
     WINDOW = 0  # The truth, with ragged outlines and averaged over a small window.
-    MATCHING = auto()  # Block matching between two pictures.
+    MATCHING = auto()  # Semi-global matching between two pictures.
     DOTS = auto()  # A grid of dots, spread among neighbours of like colour.
     EXACT = auto()
 
