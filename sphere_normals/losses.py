@@ -8,6 +8,7 @@ import optax
 from jax.lax import stop_gradient
 from jaxtyping import Array, Bool, Float
 
+from sphere_normals.geometry.filters import DOWN, RIGHT, correlate
 from sphere_normals.geometry.sphere import Angles
 
 type PerPixel = Float[Array, "..."]
@@ -19,6 +20,8 @@ EXAMPLE_GAIN = 0.5
 EXAMPLE_FLOOR = 0.2  # With the gain, an example of mean loss 0.3 weighs 1, and none over 2.5.
 CALIBRATION_FLOOR_RAD = 1e-3  # Without a floor, the likelihood of an exact answer has no bound.
 DEPTH_CALIBRATION_FLOOR = 2e-4  # The same, as a share of the depth.
+DISPLACED_SHARE = 0.4  # How often a real outline is taken to lie elsewhere than a simulated one would,
+DISPLACED_TAPS = (1.0,) * 7  # by up to three pixels of the working grid, each as likely.
 TYPICAL_DEPTH_ERROR = 0.01  # The expected relative error whose calibration weighs 1.
 DEPTH_KNEE = 0.02  # The relative error at which the loss's concave part turns from a line to a root.
 DEPTH_ROOT_WEIGHT = 0.5
@@ -60,6 +63,19 @@ def tempered_angle_loss(angle: PerPixel, expected: PerPixel) -> PerPixel:
 def example_weight(loss: Float[Array, "b h w"]) -> Float[Array, "b 1 1"]:
     """Falls as an example's mean loss grows. Else the worst tenth makes three quarters of the gradient's noise."""
     return EXAMPLE_GAIN / (EXAMPLE_FLOOR + stop_gradient(loss).mean((1, 2), keepdims=True))
+
+
+def displaced_error(error: Float[Array, "b h w"], known: Bool[Array, "b h w"]) -> Float[Array, "b h w"]:
+    """The error to expect if it may lie a few pixels aside, as it does where a real camera is a little misaligned.
+
+    Without this a network is sure of the pixels right beside an outline. The mean error hardly changes.
+    """
+
+    def around(image: Array) -> Array:
+        return correlate(correlate(jnp.where(known, image, 0), DISPLACED_TAPS, RIGHT), DISPLACED_TAPS, DOWN)
+
+    nearby = around(stop_gradient(error)) / jnp.maximum(around(jnp.ones_like(error)), 1)
+    return error + DISPLACED_SHARE * (nearby - error)
 
 
 def _exponential_loss(error: PerPixel, expected: PerPixel) -> PerPixel:

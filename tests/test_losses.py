@@ -76,3 +76,12 @@ def test_each_class_of_the_edge_loss_weighs_the_others_share_of_the_known_pixels
     known = np.array([[True, True, True, True, False]])
     loss = losses.balanced_edge_loss(np.full((1, 5), log(3), np.float32), edge, known)  # Each says 3/4 for an edge.
     assert loss[known] == approx([3 / 4 * log(4 / 3), log(4) / 4, log(4) / 4, log(4) / 4])
+
+
+def test_an_error_is_expected_up_to_three_pixels_aside_and_unknown_pixels_lend_none():
+    error = np.zeros((1, 1, 16), np.float32)
+    error[..., 6], error[..., 15] = 7, 99
+    displaced = losses.displaced_error(error, error < 99)[0, 0, :15]
+    np.testing.assert_allclose(
+        displaced, [0, 0, 0, 0.4, 0.4, 0.4, 0.6 * 7 + 0.4, 0.4, 0.4, 0.4, 0, 0, 0, 0, 0], atol=1e-6
+    )

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sphere_normals import losses
+from sphere_normals.geometry.filters import DOWN, RIGHT
 from sphere_normals.geometry.sphere import POLE_RADIUS
 from sphere_normals.geometry.vector import LEAST_SQUARED_LENGTH
 from sphere_normals.models.config import HeadForm
@@ -42,6 +43,14 @@ def _tempered_angle_loss(angle: Map, expected: Map) -> Map:
 
 def _example_weight(loss: Map) -> Float[Tensor, "b 1 1"]:
     return losses.EXAMPLE_GAIN / (losses.EXAMPLE_FLOOR + loss.detach().mean((1, 2), keepdim=True))
+
+
+def _displaced_error(error: Map, known: Mask) -> Map:
+    def around(image: Map) -> Map:
+        return g.correlate(g.correlate(image * known, losses.DISPLACED_TAPS, RIGHT), losses.DISPLACED_TAPS, DOWN)
+
+    nearby = around(error.detach()) / around(torch.ones_like(error)).clamp(min=1)
+    return error.lerp(nearby, losses.DISPLACED_SHARE)
 
 
 def _calibration_loss(angle: Map, expected: Map) -> Map:
@@ -122,13 +131,13 @@ def _tempered_maps(estimate: Estimate, compared: _Comparison) -> dict[str, Map]:
 
 def _doubt_maps(estimate: Estimate, compared: _Comparison) -> dict[str, Map]:
     confidence = _confidence_loss(estimate.confidence_logit, compared.sensor_error)
-    calibration = _calibration_loss(compared.angle, estimate.expected_error_rad)
+    calibration = _calibration_loss(_displaced_error(compared.angle, compared.known), estimate.expected_error_rad)
     maps = {
         "confidence": losses.SHARES.confidence * confidence * compared.checked,
         "calibration": losses.SHARES.calibration * calibration * compared.known,
     }
     if estimate.relative_depth_error is not None:
-        error = (compared.target_depth / compared.depth - 1).abs().clamp(max=1)
+        error = _displaced_error((compared.target_depth / compared.depth - 1).abs().clamp(max=1), compared.scaled)
         calibration = _depth_calibration_loss(error, estimate.relative_depth_error)
         maps["depth_calibration"] = losses.SHARES.depth_calibration * calibration * compared.scaled
     return maps

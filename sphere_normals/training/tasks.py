@@ -147,13 +147,14 @@ def _tempered_terms(estimate: Estimate, compared: _Comparison, batch: Example[Ar
 def _doubt_terms(estimate: Estimate, compared: _Comparison, with_depth_error: bool) -> Terms:
     """For what the network says of the sensor's errors, and of its own."""
     confidence = losses.confidence_loss(estimate.confidence_logit, compared.sensor_error)
-    calibration = losses.calibration_loss(compared.angle, estimate.expected_error_rad)
+    angle = losses.displaced_error(compared.angle, compared.known)
+    calibration = losses.calibration_loss(angle, estimate.expected_error_rad)
     terms = {
         "confidence": SHARES.confidence * losses.pixel_mean(confidence, compared.checked),
         "calibration": SHARES.calibration * losses.pixel_mean(calibration, compared.known),
     }
     if with_depth_error:
-        error = jnp.abs(compared.target_depth / compared.depth - 1).clip(0, 1)
+        error = losses.displaced_error(jnp.abs(compared.target_depth / compared.depth - 1).clip(0, 1), compared.scaled)
         calibration = losses.depth_calibration_loss(error, estimate.relative_depth_error)
         terms["depth_calibration"] = SHARES.depth_calibration * losses.pixel_mean(calibration, compared.scaled)
     return terms
