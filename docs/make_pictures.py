@@ -5,8 +5,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import open3d as o3d
-from open3d.core import Tensor
 
 import sphere_normals as sn
 from benchmarks.frames import DEMO
@@ -20,6 +18,7 @@ from sphere_normals.frames.frame import Frame
 from sphere_normals.geometry.mesh import Mesh
 from sphere_normals.jobs.render import render_folder
 from sphere_normals.outputs.pictures import depth_picture, normals_picture, preview
+from sphere_normals.reconstruction.casting import Caster
 from sphere_normals.synthetic.config import RenderConfig
 
 DOCS = Path(__file__).parent
@@ -68,14 +67,8 @@ def table_top() -> None:
 
 def _shaded(mesh: Mesh, frame: Frame) -> np.ndarray:
     """The mesh's own normals, from the frame's pose. White where there is no surface."""
-    scene = o3d.t.geometry.RaycastingScene()
-    scene.add_triangles(Tensor(np.float32(mesh.vertices)), Tensor(np.uint32(mesh.triangles)))
-    camera = frame.camera
-    camera_from_world = np.linalg.inv(frame.world_from_camera)
-    rays = scene.create_rays_pinhole(Tensor(np.float64(camera.matrix)), Tensor(camera_from_world), *camera.size)
-    hits = scene.cast_rays(rays)
-    picture = normals_picture(hits["primitive_normals"].numpy() @ camera_from_world[:3, :3].T)
-    return np.where(np.isfinite(hits["t_hit"].numpy())[..., None], picture, np.uint8(255))
+    depth, normals = Caster(mesh).cast(frame.camera, frame.world_from_camera)
+    return np.where(depth[..., None] > 0, normals_picture(normals), np.uint8(255))
 
 
 def reconstruction() -> None:

@@ -60,7 +60,7 @@ def convolve(x: Features, kernel: Float[Array, "3 3 c d"]) -> Float[Array, "b h 
 
 
 def in_place_of_convolutions(method: Callable, arguments: tuple, options: dict, context: InterceptorContext) -> Any:
-    """For `nn.intercept_methods`, around a network whose every `nn.Conv` is a plain 3x3 one. Narrow ones gain nothing."""
+    """For `nn.intercept_methods`, where every `nn.Conv` is a plain 3x3 one. Narrow ones would gain nothing."""
     layer = context.module
     if isinstance(layer, nn.Conv) and context.method_name == "__call__" and layer.features >= LEAST_CONVOLVED_WIDTH:
         return convolve(*arguments, layer.get_variable("params", "kernel")) + layer.get_variable("params", "bias")
