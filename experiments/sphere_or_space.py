@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from experiments.commands import train
 
 _SMALL = """--network.widths 32 48 64 96 --network.color-widths 16 32 48 64 --network.depth-widths 16 32 32 48
-    --network.blocks 1 1 1 1 --render.height 240 --crop 96 --rooms 1000 --batch-size 8 --learning-rate 2e-3
+    --network.blocks 1 1 1 1 --render.height 240 --crop 96 --rooms 500 --batch-size 8 --learning-rate 2e-3
     --warmup-steps 30 --save-every 50 --validation-examples 64"""
 _SEEDS = (0, 2)
 _HEADS = {"S²": (), "R³": ("--network.head", "vector")}
