@@ -142,7 +142,8 @@ def _fused(frames: _Frames, predictor: AnyPredictor, poses: Poses, voxel: float,
         witnesses.offer(scan, poses[index])
         budget.require_room(voxel, len(volume), to_come=len(poses) / done)  # The survey may have missed much.
     volume.drop_unsure()
-    mesh = without_floaters(volume.without_skirts(volume.mesh()), witnesses)
+    mesh = volume.mesh()
+    mesh = without_floaters(mesh, witnesses, volume.skirts(mesh))
     if poses.keys() <= frames.faults.keys():
         raise frames.first_fault()
     if not len(mesh.triangles):

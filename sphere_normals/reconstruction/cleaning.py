@@ -22,7 +22,10 @@ _MOST_WITNESSES = 256  # They then take 40 MB.
 _LEAST_APART = 0.1  # By `view_distances`. A nearer view would see nothing new.
 _DEVIATIONS, _VOXELS = 3.0, 2.0  # A surface may lie so many expected errors, and so many voxels, from its pixel.
 _LEAST_PIECE = 200  # Vertices: a patch 14 voxels wide.
+_LEAST_SCRAP = 25  # The same for one that hung on a larger piece by a skirt, as a small thing before a wall does.
 _CHUNK = 2**16  # Vertices that are judged at once.
+
+type VertexMask = Bool[np.ndarray, "n"]
 
 
 class _Witness(NamedTuple):
@@ -88,19 +91,21 @@ class Witnesses:
         return np.ravel(sums)[: len(points)]
 
 
-def _in_sound_pieces(mesh: Mesh, is_sound: Bool[np.ndarray, "n"], is_measured: Bool[np.ndarray, "n"]) -> np.ndarray:
+def _in_sound_pieces(mesh: Mesh, is_sound: VertexMask, is_measured: VertexMask, least: int) -> VertexMask:
     """Whether each vertex is sound, and joined by such to a large piece of which something was measured."""
     triangles = mesh.triangles[is_sound[mesh.triangles].all(1)]
     ends = triangles[:, :2].ravel(), triangles[:, 1:].ravel()
     edges = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(is_sound),) * 2)
     _, piece = connected_components(edges, directed=False)
     sizes = np.bincount(piece)
-    is_large = sizes >= min(_LEAST_PIECE, int(sizes.max()))
+    is_large = sizes >= min(least, int(sizes.max()))
     return is_sound & (is_large & (np.bincount(piece, is_measured) > 0))[piece]
 
 
-def without_floaters(mesh: Mesh, witnesses: Witnesses) -> Mesh:
+def without_floaters(mesh: Mesh, witnesses: Witnesses, is_skirt: VertexMask) -> Mesh:
+    """Skirts go too, but last: until then they tie small things to their surroundings."""
     if not len(mesh.triangles):
         return mesh
     votes = witnesses.votes(mesh.vertices)
-    return mesh.keeping(_in_sound_pieces(mesh, votes >= 0, votes > 0))
+    is_kept = _in_sound_pieces(mesh, votes >= 0, votes > 0, _LEAST_PIECE)
+    return mesh.keeping(_in_sound_pieces(mesh, is_kept & ~is_skirt, is_kept, _LEAST_SCRAP))

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import open3d as o3d
-from jaxtyping import Array, Float, Int, UInt32
+from jaxtyping import Array, Bool, Float, Int, UInt32
 from open3d.core import Tensor
 
 from sphere_normals.compiling import stored
@@ -196,17 +196,17 @@ class Volume:
         x, y, z = within.T
         return self._grid.attribute("tsdf").numpy()[slots, z, y, x, 0]
 
-    def without_skirts(self, mesh: Mesh) -> Mesh:
-        """Its own mesh, less what hangs back from outlines.
+    def skirts(self, mesh: Mesh) -> Bool[np.ndarray, "n"]:
+        """Which vertices of its own mesh hang back from an outline.
 
         There the space behind a thing borders on the empty space beside it, so the distance changes its sign in a leap.
         """
-        if not len(mesh.triangles):
-            return mesh
+        if not len(mesh.vertices):
+            return np.zeros(0, bool)
         places = mesh.vertices / self.voxel
         before = self._distances(np.floor(places + _ON_THE_GRID).astype(np.int32))
         after = self._distances(np.ceil(places - _ON_THE_GRID).astype(np.int32))
-        return mesh.keeping(np.abs(after - before) < _STEEPEST_CROSSING)
+        return np.abs(after - before) > _STEEPEST_CROSSING
 
     def mesh(self, least_weight: float = 0) -> Mesh:
         """The surface between voxels that have more than this weight. An exact pixel gives 1."""

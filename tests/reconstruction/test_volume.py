@@ -16,7 +16,12 @@ def fused(*scans, pose=HERE):
         volume.add(scan, pose)
         witnesses.offer(scan, pose)
     volume.drop_unsure()
-    return without_floaters(volume.without_skirts(volume.mesh()), witnesses)
+    return cleaned(volume, witnesses)
+
+
+def cleaned(volume, witnesses):
+    mesh = volume.mesh()
+    return without_floaters(mesh, witnesses, volume.skirts(mesh))
 
 
 def test_a_wall_comes_back_in_its_place_and_colour_facing_the_camera():
@@ -57,7 +62,7 @@ def test_what_other_views_looked_through_is_taken_away():
         volume.add(scan, pose_of((across, 0, 0)))
         witnesses.offer(scan, pose_of((across, 0, 0)))
     assert volume.mesh().vertices[:, 2].min() < 1.01
-    assert without_floaters(volume.mesh(), witnesses).vertices[:, 2].min() > 1.4
+    assert cleaned(volume, witnesses).vertices[:, 2].min() > 1.4
 
 
 def test_no_skirt_hangs_back_from_the_outline_of_a_board():
@@ -70,10 +75,16 @@ def test_no_skirt_hangs_back_from_the_outline_of_a_board():
         depths = mesh.vertices[:, 2]
         return {"board": np.sum(np.abs(depths - 1.507) < 1e-3), "skirt": np.sum((depths > 1.515) & (depths < 1.69))}
 
-    whole, trimmed = counts(volume.mesh()), counts(volume.without_skirts(volume.mesh()))
+    whole, trimmed = counts(volume.mesh()), counts(fused(scan))
     assert whole["skirt"] > 100
     assert trimmed["skirt"] == 0
     assert trimmed["board"] > 0.9 * whole["board"]
+
+
+def test_a_small_thing_stays_when_its_skirt_goes():
+    scan = wall(1.707)
+    scan.depth[50:68, 70:88] = 1.507
+    assert np.sum(np.abs(fused(scan).vertices[:, 2] - 1.507) < 1e-3) > 50
 
 
 def test_seeing_a_scene_again_takes_no_more_blocks():
