@@ -1,4 +1,4 @@
-"""The bundled weights on analytic scenes. The model card names the cases that have no limit here as failures."""
+"""The bundled weights on analytic scenes."""
 
 import functools
 
@@ -13,16 +13,17 @@ loaded = functools.cache(sn.Predictor.load)
 @pytest.mark.parametrize(
     ("weights", "case", "limit"),
     [
-        ("fast", hard_cases.corrugation_deg, 11.5),
+        ("fast", hard_cases.corrugation_deg, 5.6),
         ("fast", hard_cases.print_relief_deg, 1),
         ("fast", hard_cases.lost_parts_percent, 5),
         ("fast", hard_cases.behind_the_wall_mm, 20),
-        ("fast", hard_cases.scan_lines_deg, 15),
+        ("fast", hard_cases.scan_lines_deg, 7),
         ("fast", hard_cases.empty_frame_hope, 1.3),
-        ("sharp", hard_cases.corrugation_deg, 7),
-        ("sharp", hard_cases.print_relief_deg, 2),
+        ("sharp", hard_cases.corrugation_deg, 3.7),
+        ("sharp", hard_cases.print_relief_deg, 1.2),
         ("sharp", hard_cases.lost_parts_percent, 5),
-        ("sharp", hard_cases.scan_lines_deg, 9),
+        ("sharp", hard_cases.behind_the_wall_mm, 20),
+        ("sharp", hard_cases.scan_lines_deg, 8),
         ("sharp", hard_cases.empty_frame_hope, 1.3),
     ],
 )
