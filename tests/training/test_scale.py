@@ -54,6 +54,7 @@ def test_eight_devices_give_one_devices_loss_and_update(root):
     assert_same_run(root / "eight", root / "one", "smoke")
 
 
+@pytest.mark.slow
 def test_two_processes_train_save_and_resume_and_one_device_goes_on_from_their_four(root):
     preset = "unet-small"
     for steps in (2, 4):
