@@ -63,5 +63,6 @@ def in_place_of_convolutions(method: Callable, arguments: tuple, options: dict, 
     """For `nn.intercept_methods`, where every `nn.Conv` is a plain 3x3 one. Narrow ones would gain nothing."""
     layer = context.module
     if isinstance(layer, nn.Conv) and context.method_name == "__call__" and layer.features >= LEAST_CONVOLVED_WIDTH:
-        return convolve(*arguments, layer.get_variable("params", "kernel")) + layer.get_variable("params", "bias")
+        (x,) = arguments
+        return convolve(x, layer.get_variable("params", "kernel")) + layer.get_variable("params", "bias")
     return method(*arguments, **options)
