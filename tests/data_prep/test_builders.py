@@ -91,6 +91,7 @@ def test_a_newer_data_set_is_refused():
         open_frames(Path("built"))
 
 
+@pytest.mark.slow
 def test_the_renderers_splits_hold_different_rooms():
     train = build("synthetic --count 2 --test 1 --quality full --width 96 --height 72 --samples 4 --seed 5", "train")
     assert sorted(train) == ["000000", "000001"] and list(by_name("test")) == ["000002"]
