@@ -44,7 +44,6 @@ def test_bfloat16_is_for_the_features_alone(predictor, batch):
     assert losses[0] == pytest.approx(losses[1], abs=0.01)
 
 
-@pytest.mark.slow
 def test_the_bundled_network_uses_every_parameter(gradients, batch):
     found = gradients(batch)
     assert [name for name, gradient in found.items() if not gradient.any()] == []
