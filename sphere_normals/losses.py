@@ -8,8 +8,9 @@ import optax
 from jax.lax import stop_gradient
 from jaxtyping import Array, Bool, Float
 
-from sphere_normals.geometry.filters import DOWN, RIGHT, correlate
+from sphere_normals.geometry.filters import DOWN, RIGHT, correlate, shift
 from sphere_normals.geometry.sphere import Angles
+from sphere_normals.geometry.vector import Vec3
 
 type PerPixel = Float[Array, "..."]
 
@@ -18,6 +19,9 @@ KNOWN_NORMAL = 0.25  # The least squared length of a target. One is a unit vecto
 TEMPER_FLOOR_RAD = 0.1  # Added to the expected angle, so that the surest pixel's weight stays bounded.
 EXAMPLE_GAIN = 0.5
 EXAMPLE_FLOOR = 0.2  # With the gain, an example of mean loss 0.3 weighs 1, and none over 2.5.
+RIPPLE_SPAN = 4  # Pixels. About half a period of the ripples that a sensor's noise leaves in normals.
+RIPPLE_KNEE = 0.02  # A change of about 1°. Larger ones are mostly misplaced edges, which must not be blurred away.
+RIPPLE_FLOOR = 1e-3  # Keeps the gradient finite where the error does not change.
 CALIBRATION_FLOOR_RAD = 1e-3  # Without a floor, the likelihood of an exact answer has no bound.
 DEPTH_CALIBRATION_FLOOR = 2e-4  # The same, as a share of the depth.
 DISPLACED_SHARE = 0.4  # How often a real outline is taken to lie elsewhere than a simulated one would,
@@ -35,6 +39,7 @@ class Shares(NamedTuple):
     """What each loss of the RGB-D network weighs, beside that of its final normals."""
 
     direct: float = 0.15  # The head's own normals, so that it learns even where the plane fits outvote it.
+    ripple: float = 0.03  # On a wall, it then pulls about as hard as the angle does.
     measured_depth: float = 0.4
     hole_depth: float = 0.8  # Holes are a fifth of the pixels, and most of the error.
     misled: float = 1.7  # A factor where the sensor is wrong, as on glass: such pixels are too few to be heard.
@@ -58,6 +63,20 @@ def tempered_angle_loss(angle: PerPixel, expected: PerPixel) -> PerPixel:
     Each pixel's best answer is that of the plain angle, but hopeless pixels no longer drown the gradient.
     """
     return angle * jax.lax.rsqrt(stop_gradient(expected) + TEMPER_FLOOR_RAD)
+
+
+def ripple_loss(error: Vec3, known: Bool[Array, "b h w"]) -> Float[Array, "b h w"]:
+    """How much the normal's error changes over a few pixels, right and down.
+
+    Ripples of half a degree hardly raise the mean angle, but they show on a wall, and flicker in a video.
+    """
+
+    def along(axis: int) -> Array:
+        change = error.map(lambda part: shift(part, RIPPLE_SPAN, axis) - part)
+        size = jnp.sqrt(change.dot(change) + RIPPLE_FLOOR**2) - RIPPLE_FLOOR
+        return jnp.where(known & shift(known, RIPPLE_SPAN, axis), jnp.log1p(size / RIPPLE_KNEE), 0)
+
+    return (along(RIGHT) + along(DOWN)) / 2
 
 
 def example_weight(loss: Float[Array, "b h w"]) -> Float[Array, "b 1 1"]:

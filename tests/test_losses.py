@@ -9,6 +9,7 @@ from pytest import approx
 
 from sphere_normals import losses
 from sphere_normals.geometry.sphere import Angles
+from sphere_normals.geometry.vector import Vec3
 
 
 def test_a_masked_mean_counts_every_pixel_and_reads_none_outside_the_mask():
@@ -21,6 +22,29 @@ def test_an_angle_is_divided_by_the_root_of_its_expected_size():
 
 def test_expecting_more_error_does_not_lower_the_loss_of_an_angle():
     assert jax.grad(losses.tempered_angle_loss, (0, 1))(0.2, 0.15) == approx((2, 0))
+
+
+def ripples(*errors, known=True):
+    """Of errors along a row, which a column of them must match."""
+    row = np.float32([[errors]])
+    known = np.broadcast_to(known, row.shape)
+    across = losses.ripple_loss(Vec3(row, 0 * row, 0 * row), known)
+    down = losses.ripple_loss(Vec3(0 * row.mT, row.mT, 0 * row.mT), known.mT)
+    assert down.ravel() == approx(across.ravel())
+    return across.ravel()
+
+
+def test_an_even_error_is_no_ripple():
+    assert ripples(0.3, 0.3, 0.3, 0.3, 0.3, 0.3) == approx([0] * 6, abs=1e-6)
+
+
+def test_a_ripple_costs_the_logarithm_of_its_change_over_four_pixels():
+    """Less a floor of 0.001, in units of 0.02, and halved for the two axes."""
+    assert ripples(0, 0, 0, 0, 0.061, -1.261) == approx([log(4) / 2, log(64) / 2, 0, 0, 0, 0], rel=1e-3)
+
+
+def test_a_ripple_needs_a_target_at_both_ends():
+    assert not ripples(0, 0, 0, 0, 1, 1, known=[False, True, True, True, True, False]).any()
 
 
 def test_an_examples_weight_depends_on_its_own_loss_alone():

@@ -41,6 +41,15 @@ def _tempered_angle_loss(angle: Map, expected: Map) -> Map:
     return angle * (expected.detach() + losses.TEMPER_FLOOR_RAD).rsqrt()
 
 
+def _ripple_loss(error: Vectors, known: Mask) -> Map:
+    def along(axis: int) -> Map:
+        change = g.shift(error, losses.RIPPLE_SPAN, axis) - error
+        size = (g.dot(change, change) + losses.RIPPLE_FLOOR**2).sqrt() - losses.RIPPLE_FLOOR
+        return (size / losses.RIPPLE_KNEE).log1p() * (known & g.shift(known, losses.RIPPLE_SPAN, axis))
+
+    return (along(RIGHT) + along(DOWN)) / 2
+
+
 def _example_weight(loss: Map) -> Float[Tensor, "b 1 1"]:
     return losses.EXAMPLE_GAIN / (losses.EXAMPLE_FLOOR + loss.detach().mean((1, 2), keepdim=True))
 
@@ -122,6 +131,7 @@ def _tempered_maps(estimate: Estimate, compared: _Comparison) -> dict[str, Map]:
     maps = {
         "normal": _tempered_angle_loss(compared.angle, estimate.expected_error_rad) * compared.known,
         "direct": losses.SHARES.direct * direct * compared.known,
+        "ripple": losses.SHARES.ripple * _ripple_loss(estimate.normals - compared.target, compared.known),
         "depth": _depth_errors(compared),
     }
     misled = compared.checked & (compared.sensor_error > losses.MISLEADING)

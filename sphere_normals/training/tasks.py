@@ -137,6 +137,7 @@ def _tempered_terms(estimate: Estimate, compared: _Comparison, batch: Example[Ar
     errors = {
         "normal": jnp.where(compared.known, final, 0),
         "direct": jnp.where(compared.known, SHARES.direct * direct, 0),
+        "ripple": SHARES.ripple * losses.ripple_loss(estimate.normals - compared.target, compared.known),
         "depth": _depth_errors(compared, batch),
     }
     misled = compared.checked & (compared.sensor_error > losses.MISLEADING)

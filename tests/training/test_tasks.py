@@ -44,9 +44,21 @@ def test_each_term_has_its_own_pixels_and_its_own_share():
     sums = {
         "normal": weight * (0.2 + 0.4 + 1.7 * 0.6),
         "direct": weight * 0.15 * 0.8 * (1 + 1 + 1.7),
+        "ripple": 0,  # The row is too short for one.
         "depth": weight * depth,
         "confidence": 0.1 * (log(4 / 3) + log(4)),
         "calibration": 0.05 * (0.6 / 0.151 + 3 * log(0.151)),
         "depth_calibration": 0.02 * 2 * (2 * (1 - e**-0.06) / 0.04 + 3 * log(0.04)),
     }
     assert {name: 4 * float(term) for name, term in terms.items()} == approx(sums, rel=1e-4)
+
+
+def test_ripples_are_those_of_the_final_normals_and_weigh_as_their_example_does():
+    flat = row(2, 2, 2, 2, 2)
+    batch = Example(None, flat, None, flat, tilted(0, 0, 0, 0, 0).stack(), None, None)
+    estimate = Estimate(
+        tilted(0, 0, 0, 0, 0.061), tilted(0, 0, 0, 0, 0), flat, 0.075 * flat, flat, None, None, flat, None
+    )
+    terms = jax.jit(rgbd_terms, static_argnums=(2, 3))(estimate, batch, NetworkConfig(), "tempered")
+    weight = 0.5 / (0.2 + 2 * 0.061 / 5)
+    assert 5 * terms["ripple"] == approx(weight * 0.03 * log(4) / 2, rel=1e-3)

@@ -23,6 +23,7 @@ _MOST_SHIVER = 0.01  # A sideways error that would change a pixel by more has cr
 _FATTENED_STEP = 0.06  # Only a thing that is so much nearer grows over its background.
 _OUTLINE_BLUR = 0.006  # A pixel that a slight blur changes by more lies at an outline.
 
+_FINE_PIXELS = 4  # Of a 640x480 sensor, to one of the working grid.
 _NEAR_OUTLINE = 0.12  # The share of outline pixels around one that may fall into the outline's gap.
 _LOST_WEAKNESS = 0.9  # A return that is weaker, for the sensor's fragility, is lost.
 _SIGMOID_AS_NORMAL = 1.7  # With this gain a sigmoid is close to the normal law's, so it makes noise nearly uniform.
@@ -72,6 +73,12 @@ def _through_window(luck: Luck, sensor: Sensor, exact: Map, pixel: float) -> Map
     return gated_mean([seen], (seen > 0) * 1.0, Gates(gate(RIGHT), gate(DOWN)))[0] * (seen > 0)
 
 
+def quantise(luck: Luck, seen: Map, step: Array) -> Map:
+    """Most sensors have finer pixels than the working grid. Each is rounded with noise of its own, and then pooled."""
+    dither = luck.between(-0.25, 1.25).clip(0) * (jax.random.uniform(luck.key(), (_FINE_PIXELS, *seen.shape)) - 0.5)
+    return step * jnp.round(seen / step + dither).mean(0)
+
+
 def _disturb(luck: Luck, sensor: Sensor, seen: Map, weakness: Map, clean: Rendering, pixel: float) -> Map:
     """Errors along the ray: noise at several scales, distortion, pixel locking, false matches and quantisation."""
     height, width = seen.shape
@@ -92,7 +99,7 @@ def _disturb(luck: Luck, sensor: Sensor, seen: Map, weakness: Map, clean: Render
     seen -= sensor.locking * radian * jnp.sin(seen / radian) * (0.6 + weakness).clip(0, 1)
     mismatched = weakness + 0.1 * ripple > 1.2 - 0.5 * sensor.outliers
     seen *= jnp.exp(0.25 * sensor.outliers * (ripple - 0.5) * mismatched)
-    return jnp.where(sensor.step > 0, jnp.round(seen / (sensor.step + 1e-9)) * sensor.step, seen)
+    return jnp.where(sensor.step > 0, quantise(luck, seen, sensor.step + 1e-9), seen)
 
 
 def _find(key: PRNGKeyArray, sensor: Sensor, lit: Map, color: Vec3, clean: Rendering, pixel: float) -> Map:

@@ -4,9 +4,11 @@ import jax
 import numpy as np
 import pytest
 
+from sphere_normals.synthetic.cameras.depth import quantise
 from sphere_normals.synthetic.cameras.holes import shadows
 from sphere_normals.synthetic.cameras.sensor import DEPTH_CAMERAS
 from sphere_normals.synthetic.labels import LABELS
+from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.render import room_key
 from tests.rooms import CLOSE_UP, CONFIG, pictured, rendered, sensed, staged
 
@@ -40,6 +42,15 @@ def test_cameras_are_noisy_but_near_the_truth(frames, kind):
 def test_clean_depth_is_exact_to_its_rounding(frames):
     depth, exact = measured_by("clean", frames)
     assert np.abs(depth - exact)[depth > 0].max() < 5.1e-4 and (depth > 0).mean() > 0.8
+
+
+def test_a_quantised_ramp_has_hard_stairs_in_some_frames_and_soft_ones_in_most():
+    ramp = np.tile(np.linspace(10, 14, 200, dtype=np.float32), (50, 1))
+    keys = jax.random.split(jax.random.key(0), 40)
+    stairs = np.array(jax.vmap(lambda key: quantise(Luck(key), ramp, np.float32(0.5)))(keys)) / 0.5
+    assert (4 * stairs % 1 == 0).all()  # Each is the mean of four whole steps.
+    assert stairs.mean((1, 2)) == pytest.approx(24, abs=0.02)
+    assert 0.6 < (stairs % 1 != 0).any((1, 2)).mean() < 0.95
 
 
 def test_scan_lines_and_points_leave_most_pixels_out(frames):
