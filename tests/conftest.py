@@ -18,6 +18,13 @@ jax.config.update("jax_platforms", "cpu")
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
+_LONGEST_FOLDERS = ("training", "models", "torch_twin", "synthetic")
+
+
+def pytest_collection_modifyitems(items):
+    """The files that take minutes go first, so that no worker ends on one while the other idles."""
+    items.sort(key=lambda item: not any(folder in item.nodeid.split("/") for folder in _LONGEST_FOLDERS))
+
 
 @pytest.fixture(scope="session")
 def predictor():
