@@ -24,6 +24,8 @@ _FATTENED_STEP = 0.06  # Only a thing that is so much nearer grows over its back
 _OUTLINE_BLUR = 0.006  # A pixel that a slight blur changes by more lies at an outline.
 
 _FINE_PIXELS = 4  # Of a 640x480 sensor, to one of the working grid.
+_PLAIN_NOISE = (1e-4, 2e-3)  # Deviations in 1/m, as structured light has them.
+_PLAIN_STEP = (5e-4, 6e-3)  # Likewise its steps.
 _NEAR_OUTLINE = 0.12  # The share of outline pixels around one that may fall into the outline's gap.
 _LOST_WEAKNESS = 0.9  # A return that is weaker, for the sensor's fragility, is lost.
 _SIGMOID_AS_NORMAL = 1.7  # With this gain a sigmoid is close to the normal law's, so it makes noise nearly uniform.
@@ -77,6 +79,13 @@ def quantise(luck: Luck, seen: Map, step: Array) -> Map:
     """Most sensors have finer pixels than the working grid. Each is rounded with noise of its own, and then pooled."""
     dither = luck.between(-0.25, 1.25).clip(0) * (jax.random.uniform(luck.key(), (_FINE_PIXELS, *seen.shape)) - 0.5)
     return step * jnp.round(seen / step + dither).mean(0)
+
+
+def with_plain_noise(luck: Luck, depth: Map) -> Map:
+    """What simulators make of exact depth: white noise and quantisation of its inverse, and no other fault."""
+    noise = luck.log_between(*_PLAIN_NOISE) * jax.random.normal(luck.key(), depth.shape)
+    seen = quantise(luck, invert(depth) + noise, luck.log_between(*_PLAIN_STEP))
+    return jnp.where((depth > 0) & (seen > 1 / _FARTHEST), invert(seen), 0)
 
 
 def _disturb(luck: Luck, sensor: Sensor, seen: Map, weakness: Map, clean: Rendering, pixel: float) -> Map:

@@ -9,8 +9,9 @@ from sphere_normals.frames.example import Example
 from sphere_normals.geometry.planes import invert
 from sphere_normals.geometry.pooling import enlarge_inverse_depth
 from sphere_normals.geometry.vector import Vec3
-from sphere_normals.synthetic.cameras.depth import measure
+from sphere_normals.synthetic.cameras.depth import measure, with_plain_noise
 from sphere_normals.synthetic.cameras.photo import develop, photograph
+from sphere_normals.synthetic.cameras.relief import emboss
 from sphere_normals.synthetic.cameras.sensor import SENSOR_KINDS, draw_sensor
 from sphere_normals.synthetic.config import SensorKind
 from sphere_normals.synthetic.fields import by_instance, smooth_noise
@@ -19,14 +20,16 @@ from sphere_normals.synthetic.luck import Luck
 from sphere_normals.synthetic.rendering import Rendering
 
 _ODDS: dict[SensorKind, float] = {
-    "structured-light": 0.23, "active-stereo": 0.19, "time-of-flight": 0.14, "phone-lidar": 0.17,
-    "passive-stereo": 0.1, "scan-lines": 0.06, "sparse-points": 0.04, "clean": 0.07,
+    "structured-light": 0.22, "active-stereo": 0.18, "time-of-flight": 0.13, "phone-lidar": 0.16,
+    "passive-stereo": 0.09, "scan-lines": 0.06, "sparse-points": 0.03, "clean": 0.13,
 }  # fmt: skip
 # The shares of examples that lack something, so that a network has met every input that users may give it.
 _NO_COLOR = 0.05
 _BLANK_COLOR = 0.02
 _NO_DEPTH = 0.02
 _COARSE_DEPTH = 0.06
+_PLAIN_NOISE = 0.65  # Of clean depth maps. Else exact outlines are learned to mean that every ripple is real.
+_EMBOSSED = 0.4  # Of the things in the others. In noisy depth, such waves could not be told from the noise.
 
 
 def _repaint(luck: Luck, clean: Rendering, pixel: float) -> Rendering:
@@ -66,11 +69,15 @@ def observe(key: PRNGKeyArray, clean: Rendering, pixel: float) -> Example[Array]
     clean = stored(_blacken(luck, stored(_repaint(luck, clean, pixel))))
     kind = jax.random.categorical(luck.key(), jnp.log(jnp.array([_ODDS[kind] for kind in SENSOR_KINDS])))
     sensor = draw_sensor(luck.key(), kind)
+    is_clean = kind == SENSOR_KINDS.index("clean")
+    has_plain_noise = is_clean & luck.chance(_PLAIN_NOISE)
+    clean = stored(emboss(luck, clean, _EMBOSSED * (is_clean & ~has_plain_noise), pixel))
     depth = stored(measure(luck.key(), clean, sensor, pixel))
+    depth = jnp.where(has_plain_noise, with_plain_noise(luck, depth), depth)
     depth = jnp.where(luck.chance(_COARSE_DEPTH), _coarsened(depth), depth) * ~luck.chance(_NO_DEPTH)
 
     # Clean depth often comes from a simulator or a scan, with a picture that says nothing.
-    rarity = jnp.where(kind == SENSOR_KINDS.index("clean"), 5, 1)
+    rarity = jnp.where(is_clean & ~has_plain_noise, 5, 1)
     color = develop(luck.key(), photograph(luck.key(), clean.color, sensor.misalignment * pixel))
     color = jnp.where(luck.chance(_BLANK_COLOR * rarity), color.mean((0, 1)).astype(jnp.uint8), color)
     return clean.seen_as(color * ~luck.chance(_NO_COLOR * jnp.sqrt(rarity)), depth)

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from sphere_normals.synthetic.cameras.depth import quantise
+from sphere_normals.synthetic.cameras.depth import quantise, with_plain_noise
 from sphere_normals.synthetic.cameras.holes import shadows
 from sphere_normals.synthetic.cameras.sensor import DEPTH_CAMERAS
 from sphere_normals.synthetic.labels import LABELS
@@ -51,6 +51,13 @@ def test_a_quantised_ramp_has_hard_stairs_in_some_frames_and_soft_ones_in_most()
     assert (4 * stairs % 1 == 0).all()  # Each is the mean of four whole steps.
     assert stairs.mean((1, 2)) == pytest.approx(24, abs=0.02)
     assert 0.6 < (stairs % 1 != 0).any((1, 2)).mean() < 0.95
+
+
+def test_plain_noise_is_slight_and_leaves_outlines_and_holes_in_place():
+    exact = np.tile(np.float32([0, 1, 2]).repeat(20), (50, 1))
+    noisy = np.array(with_plain_noise(Luck(jax.random.key(0)), exact))
+    np.testing.assert_allclose(noisy, exact, rtol=0.03)
+    assert noisy[:, -20:].std() > 1e-4
 
 
 def test_scan_lines_and_points_leave_most_pixels_out(frames):
