@@ -13,11 +13,11 @@ loaded = functools.cache(sn.Predictor.load)
 @pytest.mark.parametrize(
     ("weights", "case", "limit"),
     [
-        ("fast", hard_cases.corrugation_deg, 5.6),
+        ("fast", hard_cases.corrugation_deg, 3),
         ("fast", hard_cases.print_relief_deg, 1),
         ("fast", hard_cases.lost_parts_percent, 5),
         ("fast", hard_cases.behind_the_wall_mm, 20),
-        ("fast", hard_cases.scan_lines_deg, 7),
+        ("fast", hard_cases.scan_lines_deg, 6),
         ("fast", hard_cases.empty_frame_hope, 1.3),
         ("sharp", hard_cases.corrugation_deg, 3.7),
         ("sharp", hard_cases.print_relief_deg, 1.2),
