@@ -21,15 +21,17 @@ def emboss(luck: Luck, clean: Rendering, share: ArrayLike, pixel: float) -> Rend
     aspect = luck.log_between(1 / _MOST_STRETCH, _MOST_STRETCH)
     waves = smooth_noise(luck.key(), clean.depth.shape, width / jnp.minimum(aspect, 1), aspect)
     is_waved = (by_instance(luck.key(), clean.instances, 1)[0] < share) & (clean.depth > 0)
-    height = luck.log_between(*_SLOPES) * jnp.sqrt(2) * width * rays.right.x  # In log depth.
+    pixel_angle = rays.right.x.mean()
+    relief = waves * luck.log_between(*_SLOPES) * jnp.sqrt(2) * width * pixel_angle  # In log depth.
 
     # A plane's product with a ray is its inverse depth along that ray, here in units of the pixel's own.
     normals = Vec3.of(clean.normals)
     plane = normals / jnp.minimum(normals.dot(rays.direction), -LEAST_FACING)
-    down = height * jnp.gradient(waves, axis=0) / rays.down.y
-    right = height * jnp.gradient(waves, axis=1) / rays.right.x
+    by_row, by_column = jnp.gradient(relief)
+    down = by_row / rays.down.y
+    right = by_column / rays.right.x
     plane -= Vec3(right, down, -right * rays.direction.x - down * rays.direction.y)
     return clean._replace(
-        depth=jnp.where(is_waved, clean.depth * jnp.exp(height * waves), clean.depth),
+        depth=jnp.where(is_waved, clean.depth * jnp.exp(relief), clean.depth),
         normals=(-plane.unit()).where(is_waved, normals).stack(),
     )
