@@ -18,12 +18,21 @@ jax.config.update("jax_platforms", "cpu")
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
-_LONGEST_FOLDERS = ("training", "models", "torch_twin", "synthetic")
+# The first two compile programs that many other files then find in the cache.
+_LONGEST_FILES = (
+    "training/test_loop.py",
+    "synthetic/cameras/test_depth.py",
+    "synthetic/light/test_pathtracer.py",
+    "synthetic/test_render.py",
+    "training/test_stopping.py",
+    "torch_twin/test_torch_twin.py",
+)
 
 
 def pytest_collection_modifyitems(items):
     """The files that take minutes go first, so that no worker ends on one while the other idles."""
-    items.sort(key=lambda item: not any(folder in item.nodeid.split("/") for folder in _LONGEST_FOLDERS))
+    places = {Path(__file__).parent / name: place for place, name in enumerate(_LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path, len(places)))
 
 
 @pytest.fixture(scope="session")

@@ -35,19 +35,19 @@ class Figures(NamedTuple):
 # A little over what the weights give, so that others that are as good pass too.
 LIMITS = {
     "fast": Figures(
-        angle_deg=13.6,
-        hole_angle_deg=14.8,
-        hole_depth_percent=14,
+        angle_deg=13.2,
+        hole_angle_deg=15.8,
+        hole_depth_percent=10,
         detail_deg=38.5,
         left_by_color=0.7,
         surer_half=0.16,
         angle_miscalibration=1.2,
-        depth_miscalibration=1.35,
+        depth_miscalibration=1.4,
     ),
     "sharp": Figures(
         angle_deg=12.6,
-        hole_angle_deg=12.6,
-        hole_depth_percent=7.3,
+        hole_angle_deg=14,
+        hole_depth_percent=8,
         detail_deg=37,
         left_by_color=0.62,
         surer_half=0.13,

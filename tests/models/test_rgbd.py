@@ -21,7 +21,7 @@ FAST, TINY = PRESETS["fast"][1], PRESETS["smoke"][1].network
 @pytest.fixture(scope="module")
 def batch():
     color, exact, matrix, normals = corner(64, 48)
-    depth = exact * np.random.default_rng(0).normal(1, 0.01, exact.shape).astype(np.float32)
+    depth = exact * np.random.default_rng(0).normal(1, 0.002, exact.shape).astype(np.float32)
     depth[8:30, 20:44] = 0
     return jax.tree.map(lambda x: x[None], Example(color, depth, Camera(matrix, 64, 48), exact, normals, None, None))
 

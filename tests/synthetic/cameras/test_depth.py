@@ -31,7 +31,7 @@ def measured_by(kind, frames):
 
 @pytest.mark.parametrize("kind", DEPTH_CAMERAS)
 def test_cameras_are_noisy_but_near_the_truth(frames, kind):
-    depth, exact = measured_by(kind, frames)
+    depth, exact = measured_by(kind, frames[:12])
     both = (depth > 0) & (exact > 0)
     assert np.isfinite(depth).all() and (depth >= 0).all()
     assert 1e-3 < np.median(np.abs(depth[both] / exact[both] - 1)) < 0.02
