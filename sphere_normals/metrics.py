@@ -57,7 +57,9 @@ class Tally(NamedTuple):
     @property
     def median(self) -> float:
         middle = np.searchsorted(self.counts.cumsum(), ((self.size - 1) // 2, self.size // 2), side="right")
-        return float(np.mean(self.sums[middle] / self.counts[middle]))
+        sums = self.sums[middle]
+        counts = self.counts[middle]
+        return float((sums / counts).mean())
 
 
 @jax.jit
@@ -79,7 +81,9 @@ def normal_scores(angles: Tally) -> Scores:
 def depth_tallies(depth: Float[np.ndarray, "n"], target: Float[np.ndarray, "n"]) -> tuple[Tally, Tally]:
     """Of absolute and relative errors. The latter's thresholds are on the larger of the two ratios."""
     error = np.abs(depth - target)
-    ratio = np.maximum(depth / target, target / np.maximum(depth, 1e-9))
+    too_far = depth / target
+    too_near = target / depth.clip(1e-9)
+    ratio = np.maximum(too_far, too_near)
     under = np.array([np.count_nonzero(ratio < limit) for limit in RATIOS.values()])
     return Tally.of(error), Tally.of(error / target)._replace(under=under)
 

@@ -82,7 +82,10 @@ def _factor(example: Example) -> float | None:
     both = (small.depth > 0) & (small.target_depth > 0)
     if both.sum() < _LEAST_PIXELS:
         return None
-    low, middle, high = np.quantile(small.target_depth[both] / small.depth[both], (0.1, 0.5, 0.9))
+    target = small.target_depth[both]
+    sensed = small.depth[both]
+    ratios = target / sensed
+    low, middle, high = np.quantile(ratios, (0.1, 0.5, 0.9))
     return float(middle) if high / low < _APART_IN_MOST else None
 
 

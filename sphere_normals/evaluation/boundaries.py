@@ -121,11 +121,10 @@ def boundary_scores(counts: Counts, best: Counts) -> dict[str, float]:
     between = np.linspace(0, len(counts) - 1, 100 * len(counts) - 99)
     fine = [np.interp(between, np.arange(len(counts)), curve) for curve in (precision, recall)]
     recalls, first = np.unique(recall, return_index=True)
-    area = (
-        np.interp(np.linspace(0, 1, 101), recalls[recalls > 0], precision[first][recalls > 0], 0, 0)
-        if recall.any()
-        else [0]
-    )
+    reached = recalls[recalls > 0]
+    precisions = precision[first[recalls > 0]]
+    evenly = np.linspace(0, 1, 101)
+    area = np.interp(evenly, reached, precisions, 0, 0) if recall.any() else [0]
     return {
         "ods": float(f_measure(*fine).max()),
         "ois": float(f_measure(*precision_recall(best))),

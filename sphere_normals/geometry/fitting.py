@@ -75,7 +75,10 @@ def fit_normals(depth: Float[np.ndarray, "h w"], camera: Camera) -> FittedNormal
     normals = np.zeros(points.shape, np.float32)
     confidence = np.zeros(depth.shape, np.float32)
     normals[valid] = _facing(vectors[:, :3, 0], centres)
-    confidence[valid] = 1 - np.sqrt((values[:, 0] / np.maximum(values[:, 1], 1e-20)).clip(0, 1))
+    off_plane = values[:, 0]
+    in_plane = values[:, 1].clip(1e-20)
+    thickness = (off_plane / in_plane).clip(0, 1)
+    confidence[valid] = 1 - np.sqrt(thickness)
     return FittedNormals(normals, confidence, valid)
 
 

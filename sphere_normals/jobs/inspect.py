@@ -24,7 +24,8 @@ def _image_facts(frames: Sequence[Frame]) -> Iterator[Fact]:
     for frame in frames:
         height, width = frame.depth.shape
         yield "depth", f"{width}x{height}, {frame.units_per_metre:g} units a metre"
-    measured = np.concatenate([frame.depth[frame.depth > 0][::_PIXEL_STRIDE] for frame in frames])
+    samples = [frame.depth[frame.depth > 0][::_PIXEL_STRIDE] for frame in frames]
+    measured = np.concatenate(samples)
     if measured.size:
         near, far, median = np.percentile(measured, (1, 99, 50))
         yield "range", f"{near:.2f} to {far:.2f} m (1st to 99th percentile), median {median:.2f} m"

@@ -40,5 +40,7 @@ def relaxed(poses: Poses, links: Sequence[Link]) -> Poses:
         curvature = differences.T @ diagonal @ differences
         slope = differences.T @ (to_target.mT @ trusted @ errors[..., None]).ravel()
         twists = -spsolve((curvature + _DAMPING * sparse.eye_array(len(slope))).tocsc(), slope)
-        poses = np.concatenate([poses[:1], motion_of(twists.reshape(-1, 6)) @ poses[1:]])
+        fixed = poses[:1]
+        moved = motion_of(twists.reshape(-1, 6)) @ poses[1:]
+        poses = np.concatenate([fixed, moved])
     return poses

@@ -39,7 +39,9 @@ def _jumps(depth: Float[np.ndarray, "h w"]) -> Bool[np.ndarray, "h w"]:
     padded = np.pad(np.where(depth > 0, depth, np.nan), ((0, 0), (3, 3)), constant_values=np.nan)
     far_left, left, right, far_right = (padded[:, start : start + depth.shape[1]] for start in (0, 2, 4, 6))
     jump = np.abs(right - left)
-    beside = np.maximum(np.abs(left - far_left), np.abs(far_right - right))
+    before = np.abs(left - far_left)
+    after = np.abs(far_right - right)
+    beside = np.maximum(before, after)
     return (jump > _JUMP * np.minimum(left, right)) & (jump > _SHARPNESS * beside)
 
 
