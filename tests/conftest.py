@@ -11,6 +11,8 @@ import sphere_normals as sn
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning,error::FutureWarning"  # In subprocesses too.
+# Long enough for a slow mirror. An inherited timeout of over 24 days would overflow in httpcore2.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "3600"
 # Workers and subprocesses share compiled programs, and leave the user's own cache alone.
 _CACHE = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))
 jax.config.update("jax_compilation_cache_dir", _CACHE)
