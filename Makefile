@@ -27,7 +27,7 @@ demo: .venv/installed
 	$(BIN)/sphere-normals demo --overwrite
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

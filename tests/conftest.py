@@ -20,21 +20,23 @@ jax.config.update("jax_platforms", "cpu")
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
-# The first two compile programs that many other files then find in the cache.
+# The files of a row run on one worker, where they share what takes minutes to trace or to render.
+# The rows go first, so that no worker ends on one while the other idles.
 _LONGEST_FILES = (
-    "training/test_loop.py",
-    "synthetic/cameras/test_depth.py",
-    "synthetic/light/test_pathtracer.py",
-    "synthetic/test_render.py",
-    "training/test_stopping.py",
-    "torch_twin/test_torch_twin.py",
+    ("training/test_loop.py", "training/test_stored_run.py"),
+    ("synthetic/cameras/test_depth.py", "synthetic/test_rooms.py", "inference/test_quality.py"),
+    ("synthetic/light/test_pathtracer.py",),
+    ("training/test_stopping.py",),
+    ("torch_twin/test_torch_twin.py",),
+    ("synthetic/test_render.py",),
 )
 
 
 def pytest_collection_modifyitems(items):
-    """The files that take minutes go first, so that no worker ends on one while the other idles."""
-    places = {Path(__file__).parent / name: place for place, name in enumerate(_LONGEST_FILES)}
-    items.sort(key=lambda item: places.get(item.path, len(places)))
+    rows = {Path(__file__).parent / name: row for row, names in enumerate(_LONGEST_FILES) for name in names}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(str(rows.get(item.path, item.path))))
+    items.sort(key=lambda item: rows.get(item.path, len(_LONGEST_FILES)))
 
 
 @pytest.fixture(scope="session")

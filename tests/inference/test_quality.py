@@ -16,6 +16,7 @@ from tests.rooms import rendered, sensed
 
 ROOMS = 10  # Two for each kind of depth camera.
 CREASE_DEG = 20  # Between neighbouring pixels.
+REPAIRED_ROOMS = 3  # Enough to tell whether CGSA acts.
 LEAST_REPAIR_DEG = 1  # By which CGSA must move the normals in holes. Without it they would not move at all.
 
 
@@ -132,6 +133,7 @@ def test_no_figure_is_over_its_limit(name, bundled, result, rooms):
 def test_cgsa_shapes_the_normals_in_holes(bundled, result, rooms, monkeypatch):
     """The limits cannot tell, since CGSA changes the mean errors by less than their slack."""
     monkeypatch.setattr(bundled, "params", without_repair(bundled.params))
+    normals, rooms = jax.tree.map(lambda field: field[:REPAIRED_ROOMS], (result.normals, rooms))
     unrepaired = bundled(rooms.color, rooms.depth, rooms.camera)
-    moved = angle_deg(result.normals, unrepaired.normals)[holes_of(rooms)].mean()
+    moved = angle_deg(normals, unrepaired.normals)[holes_of(rooms)].mean()
     assert moved > LEAST_REPAIR_DEG

@@ -40,7 +40,12 @@ def test_bfloat16_is_for_the_features_alone(predictor, batch):
     ]
     assert {dtype for name, dtype in kinds if name == "conv_general_dilated"} == {"bfloat16"}
     assert {dtype for name, dtype in kinds if name in ("atan2", "scan", "sin")} == {"float32"}
-    losses = [float(jax.jit(task)(predictor.params, batch)[0]) for task in (rough, make_task(FAST))]
+
+
+@pytest.mark.slow
+def test_bfloat16_hardly_changes_the_loss(predictor, batch):
+    tasks = [make_task(replace(FAST, precision=precision)) for precision in ("bfloat16", "float32")]
+    losses = [float(jax.jit(task)(predictor.params, batch)[0]) for task in tasks]
     assert losses[0] == pytest.approx(losses[1], abs=0.01)
 
 
@@ -73,6 +78,7 @@ def test_a_switch_removes_its_part(switch, layer):
     assert removed and all(layer in name for name in removed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("head", ["fixed-angles", "vector"])
 def test_the_other_heads_give_unit_normals(batch, head):
     config = replace(TINY, head=head)

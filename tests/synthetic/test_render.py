@@ -71,6 +71,7 @@ def test_overwriting_leaves_none_of_the_earlier_rooms(folder, tmp_path):
     assert json.loads((out / "meta.json").read_text())["sensors"].keys() == {"000000"}
 
 
+@pytest.mark.slow
 def test_qualities_light_the_same_room_differently():
     key = room_key(1, 0)
     pictured = jax.jit(picture, static_argnames="config")

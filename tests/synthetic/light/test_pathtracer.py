@@ -18,7 +18,10 @@ def test_a_furnace_is_evenly_bright():
     np.testing.assert_allclose(blocks(image), 1, atol=0.04)
 
 
-@pytest.mark.parametrize(("number", "block_noise"), [(0, 0.04), (2, 0.08), (4, 0.045)])
+@pytest.mark.parametrize(
+    ("number", "block_noise"),
+    [(0, 0.04), pytest.param(2, 0.08, marks=pytest.mark.slow), pytest.param(4, 0.045, marks=pytest.mark.slow)],
+)
 def test_a_furnished_room_agrees_with_mitsuba(number, block_noise):
     """The benchmark's rooms. The blocks of room 2 are noisy in both renderers, but its whole picture's mean is not."""
     room = furnished_room(number, 48, 36)
