@@ -27,7 +27,7 @@ class SyntheticOptions(BuildOptions):
     """Likewise."""
     render: OmitArgPrefixes[RenderConfig] = RenderConfig("training", 320, 240)
     seed: int = 1
-    """The bundled weights learned from the rooms of seeds 0, 2, 5, 6 and 8."""
+    """The bundled weights learned from the rooms of seeds 0, 2, 5, 6, 8 and 9."""
     sensor: SensorKind | None = None
     """By default each frame draws one."""
 

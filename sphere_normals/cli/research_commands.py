@@ -39,7 +39,7 @@ class Render:
     """The folder to write to. An interrupted run goes on where it stopped."""
     config: OmitArgPrefixes[RenderConfig]
     seed: int = 1
-    """The bundled weights learned from the rooms of seeds 0, 2, 5, 6 and 8."""
+    """The bundled weights learned from the rooms of seeds 0, 2, 5, 6, 8 and 9."""
     sensor: SensorKind | None = None
     """The depth camera. By default each frame draws one."""
     overwrite: bool = False

@@ -19,7 +19,7 @@ loaded = functools.cache(sn.Predictor.load)
         ("fast", hard_cases.behind_the_wall_mm, 20),
         ("fast", hard_cases.scan_lines_deg, 6),
         ("fast", hard_cases.empty_frame_hope, 1.3),
-        ("sharp", hard_cases.corrugation_deg, 3.7),
+        ("sharp", hard_cases.corrugation_deg, 3),
         ("sharp", hard_cases.print_relief_deg, 1.2),
         ("sharp", hard_cases.lost_parts_percent, 5),
         ("sharp", hard_cases.behind_the_wall_mm, 20),
